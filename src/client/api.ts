@@ -1,0 +1,196 @@
+import type { Observable } from 'rxjs';
+import type { SealstreamError } from '../core/errors.js';
+import type { ConnectionState, MailboxDiagnostics } from '../mailbox/contract.js';
+
+/** An account name, or a group. */
+export type Recipient = string | { groupId: string };
+
+/** Text or bytes, up to 128 KiB. It arrives exactly as it was sent. */
+export type Body = string | Uint8Array;
+
+/**
+ * Work of the app. It is done when the handler returns, when its promise resolves, or when its Observable completes,
+ * even one that a promise resolved to. `attempt` counts from 1.
+ */
+export type Handler<T> = (value: T, context: { client: Client; signal: AbortSignal; attempt: number }) => unknown;
+
+/** A message, decrypted and authenticated. */
+export interface DecryptedEnvelope {
+  /** The same on every redelivery and resend, and different between senders: the key to store it under. */
+  id: string;
+  /** The sender's own id for it. */
+  clientMessageId: string;
+  sender: { account: string; deviceId: number };
+  body: Body;
+  contentType?: string;
+  /** By the sender's clock. */
+  sentAt: number;
+  /** Whether it came through sealed sender. */
+  arrivedSealed: boolean;
+  groupId?: string;
+  /** On a copy of what another device of this account sent: the account, or the id of the group, that it went to. */
+  sentTo?: string;
+}
+
+/** Names a received message. A {@link DecryptedEnvelope} is one. */
+export type MessageRef = Pick<DecryptedEnvelope, 'sender' | 'clientMessageId' | 'groupId'>;
+
+/** How to send one message. */
+export interface SendOptions {
+  /** Your id for the message, 1 to 128 characters. Sending again under it sends no second copy. Random by default. */
+  clientMessageId?: string;
+  contentType?: string;
+  /** For connected devices only, and never stored: typing and the like. */
+  ephemeral?: boolean;
+  /** Whether to ask for a delivery receipt. True by default. */
+  requestReceipt?: boolean;
+}
+
+/** What the Relay said of a send that it accepted. */
+export interface SendResult {
+  /** The {@link DecryptedEnvelope.id} that recipients see. */
+  id: string;
+  clientMessageId: string;
+  sentAt: number;
+  recipientDeviceCount: number;
+  /** The Relay had the message already. Absent when that is unknown. */
+  duplicate?: boolean;
+  /** When the Relay drops a copy that nobody acknowledged. */
+  expiresAt?: number;
+  /** Group members who were left out, each with an error code. */
+  skipped?: readonly { account: string; code: string }[];
+}
+
+/** How far a send has come. It only moves forward. */
+export interface SendStatus {
+  clientMessageId: string;
+  state: 'pending' | 'sent' | 'delivered' | 'read' | 'viewed' | 'failed';
+}
+
+/** Word about messages that this device sent. `relay` is the Relay's word; the others are the recipient's own. */
+export interface Receipt {
+  kind: 'relay' | 'delivered' | 'read' | 'viewed';
+  from: { account: string; deviceId: number };
+  clientMessageIds: readonly string[];
+  at: number;
+}
+
+/** A send that is encrypted, and about to leave. */
+export interface EncryptedEvent {
+  kind: 'message' | 'ephemeral' | 'delivered' | 'read' | 'viewed';
+  to: Recipient;
+  /** The message's own id, or, for a receipt, the ids that it confirms. */
+  clientMessageIds: readonly string[];
+}
+
+/** A contact has a new identity key: they reinstalled, or somebody is posing as them. */
+export interface IdentityChange {
+  account: string;
+  /** The safety number under the new key, to compare with the contact's before trusting it. */
+  safetyNumber: string;
+}
+
+/** A snapshot of the client's queues and waits. */
+export interface Diagnostics extends MailboxDiagnostics {
+  /** Received and decrypted, but not handled yet. */
+  pendingMessages: number;
+  /** How long the oldest of those has waited. */
+  oldestPendingAgeMs?: number;
+  /** Held back until a changed identity is trusted. */
+  parkedMessages: number;
+  pendingSends: number;
+}
+
+/** A group, as its signed revisions describe it. */
+export interface Group {
+  groupId: string;
+  title: string;
+  members: readonly string[];
+  admins: readonly string[];
+  /** Whether this account still belongs. */
+  isMember: boolean;
+}
+
+/** The groups of this account. Only admins add and remove members. */
+export interface Groups {
+  /** A group, each time that we learn of it or it changes. */
+  readonly changes$: Observable<Group>;
+  /** The creator is a member and an admin. Further `admins` are members too. */
+  create(options: { title: string; members: readonly string[]; admins?: readonly string[] }): Promise<Group>;
+  get(groupId: string): Promise<Group | undefined>;
+  list(): Promise<readonly Group[]>;
+  addMembers(groupId: string, accounts: readonly string[]): Promise<Group>;
+  removeMembers(groupId: string, accounts: readonly string[]): Promise<Group>;
+  /** When the last admin leaves, the member of longest standing becomes one. */
+  leave(groupId: string): Promise<void>;
+}
+
+/** One device of this account. */
+export interface Device {
+  deviceId: number;
+  createdAt: number;
+  /** Whether it is the device that asked. */
+  current: boolean;
+}
+
+/** The devices of this account: up to 5. */
+export interface Devices {
+  /** A secret for `createClient({ linkCode })` on the new device. It works once, for 10 minutes. */
+  createLinkCode(): Promise<string>;
+  list(): Promise<readonly Device[]>;
+  remove(deviceId: number): Promise<void>;
+}
+
+/** One device of one account. Commands return promises; events and state are observables. */
+export interface Client {
+  /** The account's name: trimmed, in NFC and in lower case. */
+  readonly account: string;
+  readonly deviceId: number;
+
+  /**
+   * Takes messages, one at a time, for as long as it is subscribed. Each is emitted and acknowledged when `handler`
+   * succeeds, and comes again when it fails. With no handler, the emission is the work. One consumer at a time.
+   */
+  consume(handler?: Handler<DecryptedEnvelope>): Observable<DecryptedEnvelope>;
+  /** Watches what the consumer has handled. It takes nothing. */
+  readonly messages$: Observable<DecryptedEnvelope>;
+  readonly ephemeral$: Observable<DecryptedEnvelope>;
+  readonly receipts$: Observable<Receipt>;
+  /** Every change of every send. */
+  readonly outbox$: Observable<SendStatus>;
+  /** The stored status of one send, then its changes. */
+  sendStatus(clientMessageId: string): Observable<SendStatus>;
+  /** Replays the latest. */
+  readonly connection$: Observable<ConnectionState>;
+  /** Replays the latest. */
+  readonly diagnostics$: Observable<Diagnostics>;
+  /** Replays those not yet trusted. */
+  readonly identityChanges$: Observable<IdentityChange>;
+  /** Problems that the client survived. */
+  readonly faults$: Observable<SealstreamError>;
+  readonly groups: Groups;
+  readonly devices: Devices;
+
+  /** Resolves when the Relay has the message. If it rejects as `pending`, the outbox keeps trying. */
+  send(to: Recipient, body: Body, options?: SendOptions): Promise<SendResult>;
+  /** Resolves when the outbox has the message. */
+  enqueue(to: Recipient, body: Body, options?: SendOptions): Promise<{ clientMessageId: string }>;
+  markRead(messages: readonly MessageRef[]): Promise<void>;
+  markViewed(messages: readonly MessageRef[]): Promise<void>;
+  /** Gives up on a message that keeps failing, by its {@link DecryptedEnvelope.id}. */
+  discard(messageId: string): Promise<void>;
+  /** Sixty digits that are the same on both sides unless somebody is in between. */
+  safetyNumber(account: string): Promise<string>;
+  /** Accepts a contact's new key, and releases the mail that waited in both directions. */
+  trustIdentity(change: IdentityChange): Promise<void>;
+
+  startRelaySubscription(): void;
+  /** The same subscription, since retry requests travel in the mailbox. */
+  startRetryRequestSubscription(): void;
+  /** Sends the waiting receipts, then stops receiving. Sending goes on. */
+  stopRelaySubscription(): Promise<void>;
+  /** Stops everything, leaving nothing that keeps the process alive. The client can be started again. */
+  stop(): Promise<void>;
+  /** Stops, releases the store, and completes every observable. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,45 @@
+/** An HTTP request, apart from its socket. */
+export interface RelayRequest {
+  readonly method: string;
+  /** From `/v1` on, with no query. */
+  readonly path: string;
+  /** With lower-case names. */
+  readonly headers: Readonly<Record<string, string | string[] | undefined>>;
+  /** The caller's IP address. */
+  readonly address: string;
+  /** Called only once the route, the rate and the token have passed. */
+  readBody(): Promise<string>;
+}
+
+export interface RelayResponse {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string;
+}
+
+/** The Relay's end of one WebSocket. */
+export interface RelaySocket {
+  /** Writes frames together. */
+  send(frames: readonly string[]): void;
+  /** Bytes written that the peer has not taken yet. */
+  bufferedBytes(): number;
+  close(code: number): void;
+}
+
+/** What a socket tells the Relay. */
+export interface RelaySocketListener {
+  received(frame: string): void;
+  closed(): void;
+}
+
+/** A handshake is refused with an HTTP response, or accepted by attaching the socket once it is open. */
+export type Handshake =
+  { readonly refusal: RelayResponse } | { readonly attach: (socket: RelaySocket) => RelaySocketListener };
+
+/** All the Relay's logic, with no socket of its own. Neither `handle` nor `handshake` rejects. */
+export interface RelayCore {
+  handle(request: RelayRequest): Promise<RelayResponse>;
+  handshake(protocols: readonly string[], address: string): Promise<Handshake>;
+  /** Closes its sockets with 1001, and stops its timers. The storage stays open: it belongs to the caller. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,34 @@
+import type { Observable } from 'rxjs';
+
+export interface HttpRequest {
+  readonly method: 'GET' | 'POST';
+  readonly url: string;
+  /** With lower-case names. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  /** It must share no connection with a request that is not. */
+  readonly sealed: boolean;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly retryAfter?: string;
+  readonly body: string;
+}
+
+export type SocketEvent =
+  | { readonly type: 'opened'; readonly send: (text: string) => void }
+  /** Frames that arrived together, in order. A binary frame shows as undefined. */
+  | { readonly type: 'received'; readonly frames: readonly (string | undefined)[] }
+  /** The last event, also when the socket never opened. `status` is that of a refused handshake, where known. */
+  | { readonly type: 'closed'; readonly code: number; readonly status?: number };
+
+/** All the I/O of a client: fetch and WebSocket, undici and ws, or a network of the test harness. */
+export interface Network {
+  /** Cold. Emits one whole response, follows no redirect, and aborts when unsubscribed. */
+  request(request: HttpRequest): Observable<HttpResponse>;
+  /** Cold, and never errors. Unsubscribing drops the socket, once what was sent has been handed to the system. */
+  connect(url: string, protocols: readonly string[]): Observable<SocketEvent>;
+  /** Drops idle connections. A later request opens new ones. */
+  release(): void;
+}

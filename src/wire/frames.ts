@@ -1,0 +1,62 @@
+import * as t from 'io-ts';
+import { type Codec, list } from './codec.js';
+import { IDS_PER_ACK, PAGE_RECEIPTS } from './limits.js';
+import {
+  type MailboxMessage,
+  mailboxMessage,
+  messageId,
+  receiptId,
+  type RelayReceipt,
+  relayReceipt,
+} from './mailbox.js';
+
+export const SOCKET_PATH = '/v1/mailbox/connect';
+export const SUBPROTOCOL = 'sealstream.v1';
+export const TOKEN_SUBPROTOCOL_PREFIX = 'sealstream.auth.';
+export const PING = 'ping';
+export const PONG = 'pong';
+
+export const CLOSE_CODES = {
+  shuttingDown: 1001,
+  refusedFrame: 1008,
+  revoked: 4403,
+  replaced: 4409,
+  upgradeRequired: 4426,
+} as const;
+
+/** A frame from the Relay, `pong` aside. */
+export type RelayFrame =
+  | { readonly type: 'durable-message'; readonly message: MailboxMessage }
+  | { readonly type: 'ephemeral-message'; readonly message: MailboxMessage }
+  | { readonly type: 'delivery-receipt'; readonly receipts: readonly RelayReceipt[] };
+
+/** A frame from the client, `ping` aside. */
+export type ClientFrame =
+  | { readonly type: 'acknowledge'; readonly messageIds: readonly string[] }
+  | { readonly type: 'acknowledge-receipts'; readonly receiptIds: readonly string[] }
+  | { readonly type: 'ephemeral-accepted'; readonly messageId: string };
+
+export const relayFrames: ReadonlyMap<string, Codec<RelayFrame>> = new Map<string, Codec<RelayFrame>>([
+  ['durable-message', t.type({ type: t.literal('durable-message'), message: mailboxMessage })],
+  ['ephemeral-message', t.type({ type: t.literal('ephemeral-message'), message: mailboxMessage })],
+  ['delivery-receipt', t.type({ type: t.literal('delivery-receipt'), receipts: list(relayReceipt, 0, PAGE_RECEIPTS) })],
+]);
+
+export const clientFrames: ReadonlyMap<string, Codec<ClientFrame>> = new Map<string, Codec<ClientFrame>>([
+  ['acknowledge', t.type({ type: t.literal('acknowledge'), messageIds: list(messageId, 0, IDS_PER_ACK) })],
+  [
+    'acknowledge-receipts',
+    t.type({ type: t.literal('acknowledge-receipts'), receiptIds: list(receiptId, 0, IDS_PER_ACK) }),
+  ],
+  ['ephemeral-accepted', t.type({ type: t.literal('ephemeral-accepted'), messageId })],
+]);
+
+const typedFrame = t.type({ type: t.string });
+
+/** A frame of an unknown type is to be ignored; a refused one closes the socket. */
+export function decodeFrame<F>(known: ReadonlyMap<string, Codec<F>>, json: unknown): F | 'unknown' | 'refused' {
+  if (!typedFrame.is(json)) return 'refused';
+  const codec = known.get(json.type);
+  if (!codec) return 'unknown';
+  return codec.is(json) ? json : 'refused';
+}

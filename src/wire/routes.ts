@@ -1,0 +1,78 @@
+import * as t from 'io-ts';
+import {
+  challenge,
+  deviceLink,
+  deviceRecords,
+  linkId,
+  linkPayload,
+  provenRegistration,
+  registrationResult,
+  tokenGrant,
+  tokenRequest,
+} from './accounts.js';
+import { type Codec, integer, shape } from './codec.js';
+import { groupChange, groupEndorsements, groupHistory, groupId, publicParams } from './groups.js';
+import { certificate, claimedKeys, keyClaim, keyStatus, keyUpload } from './keys.js';
+import { acknowledgment, acknowledgmentResult, deviceId, mailboxPage, pullRequest } from './mailbox.js';
+import { errorCode, postResults, posts, sealedPosts, sharedPost, sharedPostResult } from './posts.js';
+
+/**
+ * `device` needs a device token. `open` needs none, but may name its caller. `sealed` hides its caller, so it shares
+ * no connection with either of the others.
+ */
+export type Access = 'device' | 'open' | 'sealed';
+
+export interface Route<Request, Response> {
+  readonly method: 'GET' | 'POST';
+  readonly path: string;
+  readonly access: Access;
+  readonly request: Codec<Request>;
+  readonly response: Codec<Response>;
+}
+
+const nothing: Codec<object> = t.type({});
+
+function get<Response>(path: string, response: Codec<Response>): Route<object, Response> {
+  return { method: 'GET', path: `/v1${path}`, access: 'open', request: nothing, response };
+}
+
+function post<Request, Response>(
+  path: string,
+  access: Access,
+  request: Codec<Request>,
+  response: Codec<Response>,
+): Route<Request, Response> {
+  return { method: 'POST', path: `/v1${path}`, access, request, response };
+}
+
+/** Every HTTP route, for the client to call and the Relay to serve. */
+export const routes = {
+  connection: get('/connection', shape({ protocolVersion: integer(1) }, { endpoint: t.string })),
+  challenge: post('/auth/challenge', 'open', nothing, t.type({ challenge })),
+  register: post('/auth/register', 'open', provenRegistration, registrationResult),
+  token: post('/auth/token', 'open', tokenRequest, tokenGrant),
+  certificate: post('/auth/certificate', 'device', nothing, t.type({ certificate })),
+
+  pull: post('/mailbox/pull', 'device', pullRequest, mailboxPage),
+  acknowledge: post('/mailbox/acknowledge', 'device', acknowledgment, acknowledgmentResult),
+
+  send: post('/delivery/send', 'device', t.type({ posts }), t.type({ results: postResults })),
+  sendSealed: post('/sealed/send', 'sealed', sealedPosts, t.type({ results: postResults })),
+  sendShared: post('/sealed/group', 'sealed', sharedPost, sharedPostResult),
+
+  keyStatus: post('/keys/status', 'device', nothing, keyStatus),
+  uploadKeys: post('/keys/upload', 'device', keyUpload, nothing),
+  claimKeys: post('/keys/claim', 'device', keyClaim, t.type({ accounts: claimedKeys })),
+
+  createLink: post('/devices/link', 'device', deviceLink, nothing),
+  readLink: post('/devices/link/read', 'open', t.type({ linkId }), t.type({ payload: linkPayload })),
+  listDevices: post('/devices/list', 'device', nothing, t.type({ devices: deviceRecords })),
+  removeDevice: post('/devices/remove', 'device', t.type({ deviceId }), nothing),
+
+  groupAuthority: get('/groups/authority', t.type({ publicParams })),
+  changeGroup: post('/groups/change', 'device', groupChange, nothing),
+  groupHistory: post('/groups/history', 'device', t.type({ groupId, after: integer(0) }), groupHistory),
+  endorseGroup: post('/groups/endorse', 'device', t.type({ groupId }), groupEndorsements),
+} as const;
+
+export const errorResponse = t.type({ error: t.type({ code: errorCode, message: t.string, retryable: t.boolean }) });
