@@ -1,0 +1,88 @@
+import { type SchedulerAction, type SchedulerLike, Subscription } from 'rxjs';
+import type { Runtime } from '../core/runtime.js';
+import type { Clock } from './clock.js';
+import { formatDuration } from './duration.js';
+
+/** What every wall clock shows when a run starts. */
+export const START_DATE_MS = Date.UTC(2030, 0, 1);
+/** Forgives the rounding error of a computed wait, which would otherwise cost a whole millisecond. */
+const ROUNDING_MS = 1e-6;
+
+export interface MachineOptions {
+  readonly name: string;
+  readonly ordinal: number;
+  readonly clock: Clock;
+  readonly random: () => number;
+  readonly hold: Runtime['hold'];
+}
+
+/** One process in virtual time. Its timers can be frozen, ended and counted apart from all others. */
+export interface Machine extends Runtime {
+  /** Like the scheduler's timers, but one that is left over is no leak. */
+  readonly after: (delayMs: number, work: () => void) => () => void;
+  readonly jumpWallClock: (byMs: number) => void;
+  /** Nothing fires for `forMs`. What fell due meanwhile then fires late, in order. */
+  readonly suspend: (forMs: number) => void;
+  /** Nothing fires again, and held work never settles. */
+  readonly kill: () => void;
+  readonly isAlive: () => boolean;
+  readonly leaks: () => string[];
+}
+
+export function createMachine({ name, ordinal, clock, random, hold }: MachineOptions): Machine {
+  const waiting = new Map<Subscription, { setAt: number; delayMs: number }>();
+  let alive = true;
+  let wallOffsetMs = START_DATE_MS;
+  let suspendedUntil = 0;
+
+  function after(delayMs: number, work: () => void): () => void {
+    const fire = (): void => {
+      if (!alive) return;
+      if (clock.now < suspendedUntil) cancel = clock.set(suspendedUntil - clock.now, ordinal, fire);
+      else work();
+    };
+    let cancel = clock.set(delayMs > 0 ? Math.max(1, Math.ceil(delayMs - ROUNDING_MS)) : 0, ordinal, fire);
+    return () => cancel();
+  }
+
+  function schedule<T>(work: (this: SchedulerAction<T>, state?: T) => void, delayMs = 0, state?: T): Subscription {
+    let cancel: (() => void) | undefined;
+    const clear = (): void => {
+      cancel?.();
+      waiting.delete(action);
+    };
+    const action: SchedulerAction<T> = Object.assign(new Subscription(clear), {
+      schedule(nextState?: T, nextDelayMs = 0): Subscription {
+        if (action.closed) return action;
+        clear();
+        waiting.set(action, { setAt: clock.now, delayMs: nextDelayMs });
+        cancel = after(nextDelayMs, () => {
+          waiting.delete(action);
+          work.call(action, nextState);
+        });
+        return action;
+      },
+    });
+    return action.schedule(state, delayMs);
+  }
+
+  const unlessKilled = <T>(work: Promise<T>): Promise<T> =>
+    work.finally(() => (alive ? undefined : new Promise(() => undefined)));
+
+  return {
+    scheduler: { now: () => clock.now, schedule } as SchedulerLike,
+    wallNow: () => clock.now + wallOffsetMs,
+    random,
+    hold: (work) => unlessKilled(hold(work)),
+    after,
+    jumpWallClock: (byMs) => void (wallOffsetMs += byMs),
+    suspend: (forMs) => void (suspendedUntil = Math.max(suspendedUntil, clock.now + forMs)),
+    kill: () => void (alive = false),
+    isAlive: () => alive,
+    leaks: () =>
+      [...(alive ? waiting.values() : [])].map(
+        ({ setAt, delayMs }) =>
+          `a timer of ${formatDuration(Math.round(delayMs))} that ${name} set at ${formatDuration(setAt)}`,
+      ),
+  };
+}

@@ -1,0 +1,24 @@
+import type { HttpResponse } from '../transport/network.js';
+import type { ScriptedResponse } from './scripted/script.js';
+
+const CODES: Readonly<Record<number, string>> = {
+  401: 'UNAUTHORIZED',
+  404: 'NOT_FOUND',
+  413: 'REQUEST_TOO_LARGE',
+  426: 'UPGRADE_REQUIRED',
+  429: 'RATE_LIMITED',
+};
+
+export function bodyText(body: unknown): string {
+  return typeof body === 'string' ? body : JSON.stringify(body);
+}
+
+export function responseOf({ status = 200, body, retryAfter, ...error }: ScriptedResponse): HttpResponse {
+  const code = error.code ?? CODES[status] ?? (status >= 500 ? 'RELAY_UNAVAILABLE' : 'INVALID_REQUEST');
+  const refusal = { error: { code, message: 'Refused by the test', retryable: status >= 500 || status === 429 } };
+  return { status, body: bodyText(body ?? (status < 300 ? {} : refusal)), retryAfter: retryAfter?.toString() };
+}
+
+export function connectionLost(): Error {
+  return new Error('The test lost the connection');
+}
