@@ -1,0 +1,77 @@
+import {
+  type CiphertextMessage,
+  CiphertextMessageType,
+  DecryptionErrorMessage,
+  PlaintextContent,
+} from '@signalapp/libsignal-client';
+import { SealstreamError } from '../core/errors.js';
+import { type Bytes, toBase64 } from './bytes.js';
+
+/** A libsignal message on its way out. */
+export type OutgoingCiphertext = CiphertextMessage;
+
+/** A libsignal message as it arrived. */
+export interface Ciphertext {
+  readonly type: CiphertextMessageType;
+  readonly bytes: Bytes;
+}
+
+/** A decryption that has changed nothing yet. Unless it is kept, it was a trial. */
+export interface Decryption {
+  readonly plaintext: Bytes;
+  /** Of a pairwise message: the identity behind the session. */
+  readonly identityKey?: string;
+  /** Of a message that can start a session: the sender's registration. */
+  readonly registrationId?: number;
+  /** Of a group message: the group that its sender key is bound to. */
+  readonly groupId?: string;
+  keep(): void;
+}
+
+export interface RetryRequest {
+  /** Names the envelope that could not be decrypted, and the device that sent it. */
+  readonly serial: number;
+  readonly deviceId: number;
+  /** The sender's ratchet key in that envelope. A group message has none. */
+  readonly ratchetKey?: string;
+}
+
+export const isGroupCiphertext = ({ type }: Ciphertext): boolean => type === CiphertextMessageType.SenderKey;
+export const isRetryRequest = ({ type }: Ciphertext): boolean => type === CiphertextMessageType.Plaintext;
+
+export function invalidEnvelope(reason: string): SealstreamError {
+  return new SealstreamError('INVALID_ENVELOPE', `An envelope was refused: ${reason}`);
+}
+
+export function decryptionFailed(): SealstreamError {
+  return new SealstreamError('DECRYPTION_FAILED', 'A message could not be decrypted');
+}
+
+/** Runs a libsignal parser, whose failure means that the envelope is garbage. */
+export function parsed<T>(parse: () => T): T {
+  try {
+    return parse();
+  } catch {
+    throw invalidEnvelope('it holds no well-formed Signal Protocol message');
+  }
+}
+
+export function writeRetryRequest({ type, bytes }: Ciphertext, serial: number, senderDeviceId: number): Bytes {
+  return parsed(() => DecryptionErrorMessage.forOriginal(bytes, type, serial, senderDeviceId)).serialize();
+}
+
+export function retryRequestCiphertext(request: Bytes): OutgoingCiphertext {
+  return PlaintextContent.from(DecryptionErrorMessage.deserialize(request)).asCiphertextMessage();
+}
+
+export function readRetryRequest({ bytes }: Ciphertext): RetryRequest {
+  return parsed(() => {
+    const request = DecryptionErrorMessage.extractFromSerializedBody(PlaintextContent.deserialize(bytes).body());
+    const ratchetKey = request.ratchetKey()?.serialize();
+    return {
+      serial: request.timestamp(),
+      deviceId: request.deviceId(),
+      ratchetKey: ratchetKey && toBase64(ratchetKey),
+    };
+  });
+}

@@ -1,0 +1,36 @@
+import type { DeviceAddress } from '../wire/mailbox.js';
+import type { Bytes } from './bytes.js';
+
+/**
+ * A pair of devices has three sessions. Ephemeral messages get missed and overtake backlogs, so they stay off the
+ * durable ratchet. Their sessions run one way, so each message can open the session anew.
+ */
+export type Channel = 'durable' | 'ephemeral-out' | 'ephemeral-in';
+
+/** The private halves of one prekey, as libsignal records. */
+export interface PrivatePreKey {
+  readonly keyId: number;
+  readonly signed: boolean;
+  readonly ec: Bytes;
+  readonly kyber: Bytes;
+}
+
+export interface SenderKey {
+  /** The one group that this key may speak for. */
+  readonly groupId: string;
+  readonly record: Bytes;
+}
+
+/** Where key material lives. Every call runs inside the caller's transaction. */
+export interface KeyStorage {
+  session(peer: DeviceAddress, channel: Channel): Bytes | undefined;
+  saveSession(peer: DeviceAddress, channel: Channel, record: Bytes): void;
+  deleteSessions(accountId: string): void;
+  preKey(keyId: number): PrivatePreKey | undefined;
+  deletePreKey(keyId: number): void;
+  /** A signed prekey serves many senders, so only this list stops a replayed first message. */
+  hasBaseKey(keyId: number, baseKey: Bytes): boolean;
+  addBaseKey(keyId: number, baseKey: Bytes): void;
+  senderKey(sender: DeviceAddress, distributionId: string): SenderKey | undefined;
+  saveSenderKey(sender: DeviceAddress, distributionId: string, key: SenderKey, now: number): void;
+}

@@ -1,0 +1,59 @@
+import type { DeviceAddress } from '../wire/mailbox.js';
+import { fromJson, type Sql } from './sql.js';
+
+/** One device's claim on a payload: it may ask for it again, and nobody else may. */
+export interface RetryCopy extends DeviceAddress {
+  readonly serial: number;
+  readonly registrationId: number;
+  readonly identityKey: string;
+  /** After a resend: the serial of the newest envelope, and those of the envelopes before it. */
+  readonly resentAs?: number;
+  readonly replaces?: readonly number[];
+}
+
+interface Row {
+  serial: number;
+  registrationId: number;
+  identityKey: string;
+  replaces: string | null;
+}
+
+export class CopyTable {
+  constructor(private readonly sql: Sql) {}
+
+  set({ serial, accountId, deviceId, registrationId, identityKey, resentAs, replaces }: RetryCopy): void {
+    const resend = [resentAs ?? null, replaces ? JSON.stringify(replaces) : null];
+    this.sql.run(
+      'REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?, ?)',
+      serial,
+      accountId,
+      deviceId,
+      registrationId,
+      identityKey,
+      ...resend,
+    );
+  }
+
+  /** The copy whose newest envelope has this serial. */
+  find({ accountId, deviceId }: DeviceAddress, envelopeSerial: number): RetryCopy | undefined {
+    const query = `SELECT serial, registration_id AS registrationId, identity_key AS identityKey, replaces FROM copies
+      WHERE ((serial = ?1 AND resent_as IS NULL) OR resent_as = ?1) AND account_id = ?2 AND device_id = ?3`;
+    const row = this.sql.get<Row>(query, envelopeSerial, accountId, deviceId);
+    return (
+      row && { ...row, accountId, deviceId, replaces: row.replaces ? fromJson<number[]>(row.replaces) : undefined }
+    );
+  }
+
+  delete(serial: number, { accountId, deviceId }: DeviceAddress): void {
+    this.sql.run(
+      'DELETE FROM copies WHERE serial = ? AND account_id = ? AND device_id = ?',
+      serial,
+      accountId,
+      deviceId,
+    );
+  }
+
+  deleteForAccount(serial: number, accountId: string): void {
+    this.sql.run('DELETE FROM copies WHERE serial = ? AND account_id = ?', serial, accountId);
+  }
+}

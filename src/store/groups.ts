@@ -1,0 +1,71 @@
+import { fromJson, type Sql } from './sql.js';
+
+export interface Member {
+  readonly account: string;
+  /** The key that the admin who added them vouched for. */
+  readonly identityKey: string;
+  readonly admin: boolean;
+}
+
+export interface FormerMember {
+  /** The revision that removed them, and when the Relay accepted it. */
+  readonly revision: number;
+  readonly at: number;
+  /** The place in our inbox of the first mail that knew of the removal. */
+  readonly heardAtSeq?: number;
+}
+
+/** A group, as far as its revisions have verified. Members are keyed by account id, in the order they joined. */
+export interface GroupState {
+  readonly groupId: string;
+  /** Encrypts the revisions. */
+  readonly key: string;
+  readonly title: string;
+  /** The number of the last revision that verified, and the hashes of all that did. */
+  readonly revision: number;
+  readonly hashes: readonly string[];
+  /** The Relay's last number. It is higher when the revisions after ours are not to be believed. */
+  readonly head: number;
+  readonly members: Readonly<Record<string, Member>>;
+  readonly former: Readonly<Record<string, FormerMember>>;
+  /** A member knows a revision that we cannot get or believe. It may be a removal, so sending waits. */
+  readonly dispute?: { readonly accountId: string; readonly hash: string };
+}
+
+/** Our current sender key in a group, and the devices of each account that hold it. */
+export interface Distribution {
+  readonly distributionId: string;
+  readonly createdAt: number;
+  readonly holders: Readonly<Record<string, readonly string[]>>;
+}
+
+/** One JSON record for each group. */
+export class GroupRecords<T> {
+  constructor(
+    private readonly sql: Sql,
+    private readonly table: 'groups' | 'distributions',
+  ) {}
+
+  get(groupId: string): T | undefined {
+    const row = this.sql.get<{ record: string }>(`SELECT record FROM ${this.table} WHERE group_id = ?`, groupId);
+    return row && fromJson<T>(row.record);
+  }
+
+  all(): T[] {
+    return this.sql
+      .all<{ record: string }>(`SELECT record FROM ${this.table} ORDER BY rowid`)
+      .map(({ record }) => fromJson<T>(record));
+  }
+
+  set(groupId: string, record: T): void {
+    this.sql.run(
+      `INSERT INTO ${this.table} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2`,
+      groupId,
+      JSON.stringify(record),
+    );
+  }
+
+  delete(groupId: string): void {
+    this.sql.run(`DELETE FROM ${this.table} WHERE group_id = ?`, groupId);
+  }
+}

@@ -1,0 +1,99 @@
+import type { Post } from '../wire/posts.js';
+import { fromJson, type Sql } from './sql.js';
+
+/**
+ * - `direct`: a message to its recipient. `sync`: its copy for our other devices.
+ * - `group`: a group message's shared post. `sender-key`: a pre-message before it. `member`: a member's own post.
+ * - `notice`: word of a group or of a new device. `retry-request`, and its answers `resend` and `lost`.
+ */
+export type JobKind =
+  'direct' | 'sync' | 'group' | 'sender-key' | 'member' | 'notice' | 'retry-request' | 'resend' | 'lost';
+
+/** One post that the outbox owes. */
+export interface NewJob {
+  readonly kind: JobKind;
+  readonly lane: string;
+  /** The send that it belongs to. */
+  readonly serial: number;
+  readonly createdAt: number;
+  readonly accountId: string;
+  readonly name?: string;
+  /** Only this device of the account is meant. */
+  readonly deviceId?: number;
+  readonly groupId?: string;
+  /** The serial of its envelopes, where that is not the send's. */
+  readonly envelopeSerial?: number;
+  /** Base64: what it carries, where that is not the send's payload. */
+  readonly payload?: string;
+  /** Of a pre-message: the key that it hands out. */
+  readonly distributionId?: string;
+  /** Of a resend: the envelopes that it replaces. Of a retry request: the one that it asks for. */
+  readonly replaces?: readonly number[];
+  /** Reset the session first, if it still sends under this ratchet key. */
+  readonly repairKey?: string;
+}
+
+/** A job's ciphertext. It is stored, so that every repeat posts the same bytes. */
+export type Outgoing = { readonly sealedUntil?: number } & (
+  | { readonly post: Post }
+  | {
+      readonly key: string;
+      readonly envelope: string;
+      readonly revision: number;
+      readonly deviceCounts: Readonly<Record<string, number>>;
+    }
+);
+
+export interface Job extends NewJob {
+  readonly seq: number;
+  readonly outgoing?: Outgoing;
+}
+
+export class JobTable {
+  constructor(private readonly sql: Sql) {}
+
+  add(job: NewJob): void {
+    const phase = job.kind === 'sender-key' ? 0 : 1;
+    this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, NULL)', job.lane, job.serial, phase, JSON.stringify(job));
+  }
+
+  /** A lane's first jobs: by send, and within a send the pre-messages first. */
+  first(lane: string, limit: number): Job[] {
+    const query = 'SELECT seq, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ?';
+    return this.sql
+      .all<{ seq: number; record: string; outgoing: string | null }>(query, lane, limit)
+      .map(({ seq, record, outgoing }) => ({
+        ...fromJson<NewJob>(record),
+        seq,
+        outgoing: outgoing ? fromJson<Outgoing>(outgoing) : undefined,
+      }));
+  }
+
+  setOutgoing(seq: number, outgoing: Outgoing | undefined): void {
+    this.sql.run('UPDATE jobs SET outgoing = ? WHERE seq = ?', outgoing ? JSON.stringify(outgoing) : null, seq);
+  }
+
+  delete(seq: number): void {
+    this.sql.run('DELETE FROM jobs WHERE seq = ?', seq);
+  }
+
+  deleteAllOf(serial: number): void {
+    this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
+  }
+
+  /** The lane in which a send goes on, if it has a job left. A resend is no part of the send. */
+  laneOf(serial: number): string | undefined {
+    const query = "SELECT lane FROM jobs WHERE serial = ? AND record ->> 'kind' <> 'resend'";
+    return this.sql.get<{ lane: string }>(query, serial)?.lane;
+  }
+
+  isLongerThan(lane: string, length: number): boolean {
+    return !!this.sql.get('SELECT 1 FROM jobs WHERE lane = ? LIMIT 1 OFFSET ?', lane, length);
+  }
+
+  lanes(): string[] {
+    return this.sql
+      .all<{ lane: string }>('SELECT lane FROM jobs GROUP BY lane ORDER BY min(seq)')
+      .map(({ lane }) => lane);
+  }
+}

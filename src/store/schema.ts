@@ -1,0 +1,67 @@
+/** Marks the file as ours: "SlSt". */
+export const APPLICATION_ID = 0x536c5374;
+
+const counted = (name: string, table: string, when: string): string => `
+  INSERT INTO counts VALUES ('${name}', 0);
+  CREATE TRIGGER ${name}_added AFTER INSERT ON ${table} WHEN ${when.replaceAll('$', 'new')}
+    BEGIN UPDATE counts SET count = count + 1 WHERE name = '${name}'; END;
+  CREATE TRIGGER ${name}_removed AFTER DELETE ON ${table} WHEN ${when.replaceAll('$', 'old')}
+    BEGIN UPDATE counts SET count = count - 1 WHERE name = '${name}'; END;`;
+
+const FORMAT_1 = `
+  CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE contacts (account_id TEXT PRIMARY KEY, changed INTEGER NOT NULL, record TEXT NOT NULL) WITHOUT ROWID;
+  CREATE INDEX contacts_changed ON contacts (changed) WHERE changed;
+  CREATE TABLE groups (group_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE distributions (group_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+
+  CREATE TABLE sessions (
+    account_id TEXT NOT NULL, device_id INTEGER NOT NULL, channel TEXT NOT NULL, record BLOB NOT NULL,
+    PRIMARY KEY (account_id, device_id, channel));
+  CREATE TABLE prekeys (
+    key_id INTEGER PRIMARY KEY, signed INTEGER NOT NULL, created_at INTEGER NOT NULL, retired_at INTEGER,
+    ec BLOB NOT NULL, kyber BLOB NOT NULL);
+  CREATE TABLE base_keys (
+    key_id INTEGER NOT NULL REFERENCES prekeys ON DELETE CASCADE, base_key BLOB NOT NULL,
+    PRIMARY KEY (key_id, base_key)) WITHOUT ROWID;
+  CREATE TABLE sender_keys (
+    account_id TEXT NOT NULL, device_id INTEGER NOT NULL, distribution_id TEXT NOT NULL,
+    group_id TEXT NOT NULL, used_at INTEGER NOT NULL, record BLOB NOT NULL,
+    PRIMARY KEY (account_id, device_id, distribution_id));
+
+  CREATE TABLE received (seq INTEGER PRIMARY KEY, envelope TEXT NOT NULL UNIQUE, message_id TEXT, at INTEGER NOT NULL);
+  CREATE INDEX received_by_message ON received (message_id) WHERE message_id IS NOT NULL;
+  CREATE INDEX received_by_age ON received (at);
+  CREATE TABLE pending (
+    seq INTEGER PRIMARY KEY, is_message INTEGER NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, retried_by TEXT,
+    at INTEGER NOT NULL, arrival TEXT NOT NULL, payload BLOB NOT NULL);
+  CREATE TABLE parked (seq INTEGER PRIMARY KEY, account_id TEXT NOT NULL, envelope TEXT NOT NULL UNIQUE, message TEXT NOT NULL);
+  CREATE INDEX parked_by_account ON parked (account_id);
+  CREATE TABLE requested (envelope TEXT PRIMARY KEY, relay_id TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE sends (
+    serial INTEGER PRIMARY KEY, client_message_id TEXT, finished INTEGER NOT NULL, at INTEGER NOT NULL,
+    record TEXT NOT NULL, payload BLOB);
+  CREATE UNIQUE INDEX sends_by_id ON sends (client_message_id) WHERE client_message_id IS NOT NULL;
+  CREATE INDEX sends_by_age ON sends (at);
+  CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY, lane TEXT NOT NULL, serial INTEGER NOT NULL, phase INTEGER NOT NULL,
+    record TEXT NOT NULL, outgoing TEXT);
+  CREATE INDEX jobs_in_order ON jobs (lane, serial, phase);
+  CREATE INDEX jobs_by_send ON jobs (serial);
+  CREATE TABLE copies (
+    serial INTEGER NOT NULL, account_id TEXT NOT NULL, device_id INTEGER NOT NULL,
+    registration_id INTEGER NOT NULL, identity_key TEXT NOT NULL, resent_as INTEGER, replaces TEXT,
+    PRIMARY KEY (serial, account_id, device_id)) WITHOUT ROWID;
+  CREATE INDEX copies_resent ON copies (resent_as) WHERE resent_as IS NOT NULL;
+
+  ${counted('pending_messages', 'pending', '$.is_message')}
+  ${counted('parked_messages', 'parked', '1')}
+  ${counted('pending_sends', 'sends', 'NOT $.finished')}
+  CREATE TRIGGER send_finished AFTER UPDATE OF finished ON sends WHEN new.finished AND NOT old.finished
+    BEGIN UPDATE counts SET count = count - 1 WHERE name = 'pending_sends'; END;
+`;
+
+/** Step n takes a store from format n to n + 1. A released step never changes. */
+export const MIGRATIONS: readonly string[] = [FORMAT_1];

@@ -1,0 +1,108 @@
+import type { Bytes } from '../crypto/bytes.js';
+import { fromJson, type Sql, type SqlValue } from './sql.js';
+
+/** What the Relay has said so far of the posts that count. Null: some post left the field out. */
+export interface Tally {
+  readonly devices: number;
+  readonly duplicate?: boolean | null;
+  readonly expiresAt?: number | null;
+  readonly skipped?: readonly { readonly account: string; readonly code: string }[];
+}
+
+/** One send of the app. */
+export interface Send {
+  readonly serial: number;
+  readonly clientMessageId: string;
+  readonly to: { readonly account: string; readonly accountId: string } | { readonly groupId: string };
+  /** Stands for the recipient and the body. */
+  readonly tag: string;
+  readonly sentAt: number;
+  readonly state: 'pending' | 'sent' | 'delivered' | 'read' | 'viewed' | 'failed';
+  /** Whether `onMessageEncrypted` has let it pass. */
+  readonly announced?: boolean;
+  readonly finished: boolean;
+  readonly tally: Tally;
+}
+
+/**
+ * Everything durable that we send, under its serial. The plaintext is stored here once, for all the jobs and retry
+ * copies that need it. What the client sends of its own accord has a payload and no record.
+ */
+export class SendTable {
+  constructor(private readonly sql: Sql) {}
+
+  add(send: Send, payload: Bytes, now: number): void {
+    this.sql.run(
+      'INSERT INTO sends VALUES (?, ?, 0, ?, ?, ?)',
+      send.serial,
+      send.clientMessageId,
+      now,
+      JSON.stringify(send),
+      payload,
+    );
+  }
+
+  addControl(serial: number, payload: Bytes, now: number): void {
+    this.sql.run("INSERT INTO sends VALUES (?, NULL, 1, ?, 'null', ?)", serial, now, payload);
+  }
+
+  get(serial: number): Send | undefined {
+    return this.#select('serial = ?', serial);
+  }
+
+  find(clientMessageId: string): Send | undefined {
+    return this.#select('client_message_id = ?', clientMessageId);
+  }
+
+  update(send: Send): void {
+    this.sql.run('UPDATE sends SET record = ? WHERE serial = ?', JSON.stringify(send), send.serial);
+  }
+
+  /** Its age counts from here. */
+  finish(send: Send, now: number): void {
+    this.sql.run(
+      'UPDATE sends SET record = ?, finished = 1, at = ? WHERE serial = ?',
+      JSON.stringify(send),
+      now,
+      send.serial,
+    );
+  }
+
+  payload(serial: number): Bytes | undefined {
+    return (
+      this.sql.get<{ payload: Bytes | null }>('SELECT payload FROM sends WHERE serial = ?', serial)?.payload ??
+      undefined
+    );
+  }
+
+  replacePayload(serial: number, payload: Bytes): void {
+    this.sql.run('UPDATE sends SET payload = ? WHERE serial = ?', payload, serial);
+  }
+
+  /** Deletes the plaintext, unless a job or a retry copy still needs it. */
+  releasePayload(serial: number): void {
+    const query = `UPDATE sends SET payload = NULL WHERE serial = ?1 AND finished
+      AND NOT EXISTS (SELECT 1 FROM copies WHERE serial = ?1) AND NOT EXISTS (SELECT 1 FROM jobs WHERE serial = ?1)`;
+    this.sql.run(query, serial);
+  }
+
+  delete(serial: number): void {
+    this.sql.run('DELETE FROM copies WHERE serial = ?', serial);
+    this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
+    this.sql.run('DELETE FROM sends WHERE serial = ?', serial);
+  }
+
+  /** Deletes finished sends with their retry copies, and gives how many. */
+  purge(before: number, limit: number): number {
+    const query =
+      'SELECT serial FROM sends WHERE at < ? AND finished AND serial NOT IN (SELECT serial FROM jobs) LIMIT ?';
+    const old = this.sql.all<{ serial: number }>(query, before, limit);
+    old.forEach(({ serial }) => this.delete(serial));
+    return old.length;
+  }
+
+  #select(where: string, param: SqlValue): Send | undefined {
+    const row = this.sql.get<{ record: string }>(`SELECT record FROM sends WHERE ${where}`, param);
+    return (row && fromJson<Send | null>(row.record)) ?? undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import type { AccountSecrets, DeviceSecrets } from '../crypto/identity.js';
+import { fromJson, type Sql } from './sql.js';
+
+/** Who this store is. It is written before the Relay hears of it, and has a `deviceId` once the Relay has answered. */
+export interface Enrolment extends AccountSecrets, DeviceSecrets {
+  readonly account: string;
+  readonly linkId?: string;
+  readonly deviceId?: number;
+  readonly trustRoot?: string;
+}
+
+interface Values {
+  enrolment: Enrolment;
+  lastSerial: number;
+  lastKeyId: number;
+  /** The highest prekey id that the Relay is known to have. */
+  uploadedKeyId: number;
+  /** Set when the Relay holds one-time keys that this store never had. */
+  dropKeysBelow: number;
+  sealedFromAnyone: boolean;
+  relayTime: number;
+  expiredMessageCount: number;
+  certificate: { readonly certificate: string; readonly expiresAt: number };
+  /** Until when a link code of ours may add a device. */
+  linkOpenUntil: number;
+  wakeCursor: string;
+}
+
+type Count = 'pending_messages' | 'parked_messages' | 'pending_sends';
+
+/** The store's single values. */
+export class Settings {
+  constructor(private readonly sql: Sql) {}
+
+  get<Name extends keyof Values>(name: Name): Values[Name] | undefined {
+    const row = this.sql.get<{ value: string }>('SELECT value FROM settings WHERE name = ?', name);
+    return row && fromJson<Values[Name]>(row.value);
+  }
+
+  set<Name extends keyof Values>(name: Name, value: Values[Name] | undefined): void {
+    if (value === undefined) this.sql.run('DELETE FROM settings WHERE name = ?', name);
+    else this.sql.run('REPLACE INTO settings VALUES (?, ?)', name, JSON.stringify(value));
+  }
+
+  /** Kept by triggers, so it costs nothing under a backlog. */
+  count(name: Count): number {
+    return this.sql.get<{ count: number }>('SELECT count FROM counts WHERE name = ?', name)?.count ?? 0;
+  }
+}

@@ -1,0 +1,41 @@
+import { Contacts } from './contacts.js';
+import { CopyTable } from './copies.js';
+import { type Distribution, GroupRecords, type GroupState } from './groups.js';
+import { ParkedTable, RequestedTable } from './held-mail.js';
+import { InboxTable } from './inbox.js';
+import { JobTable } from './jobs.js';
+import { KeyMaterial } from './key-material.js';
+import { SendTable } from './sends.js';
+import { Settings } from './settings.js';
+import type { Sql } from './sql.js';
+
+export interface Tables {
+  readonly settings: Settings;
+  readonly contacts: Contacts;
+  readonly keys: KeyMaterial;
+  readonly inbox: InboxTable;
+  readonly parked: ParkedTable;
+  readonly requested: RequestedTable;
+  readonly sends: SendTable;
+  readonly jobs: JobTable;
+  readonly copies: CopyTable;
+  readonly groups: GroupRecords<GroupState>;
+  readonly distributions: GroupRecords<Distribution>;
+}
+
+/** The tables, for one operation. */
+export function tablesOf(sql: Sql): Tables {
+  return {
+    settings: new Settings(sql),
+    contacts: new Contacts(sql),
+    keys: new KeyMaterial(sql),
+    inbox: new InboxTable(sql),
+    parked: new ParkedTable(sql),
+    requested: new RequestedTable(sql),
+    sends: new SendTable(sql),
+    jobs: new JobTable(sql),
+    copies: new CopyTable(sql),
+    groups: new GroupRecords(sql, 'groups'),
+    distributions: new GroupRecords(sql, 'distributions'),
+  };
+}
