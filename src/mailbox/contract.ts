@@ -19,7 +19,8 @@ export type MailboxSocketEvent =
   | { readonly type: 'opened'; readonly send: (frame: ClientFrame | 'ping') => void }
   /** Frames that arrived together. */
   | { readonly type: 'received'; readonly frames: readonly (RelayFrame | 'pong')[] }
-  | { readonly type: 'closed'; readonly reason: string };
+  /** `retryAfterMs` is how long a Relay that refused the handshake asked us to wait. */
+  | { readonly type: 'closed'; readonly reason: string; readonly retryAfterMs?: number };
 
 /** How a mailbox reaches its Relay. Each call is cold, and unsubscribing releases what it holds. */
 export interface MailboxTransport {
@@ -90,6 +91,7 @@ export type MailboxFaultKind =
   | 'ephemeral-failed'
   | 'ephemeral-dropped'
   | 'batch-failed'
+  | 'hook-failed'
   | 'entry-failed'
   | 'pull-failed'
   | 'ack-lost';

@@ -21,7 +21,14 @@ export type SocketEvent =
   /** Frames that arrived together, in order. A binary frame shows as undefined. */
   | { readonly type: 'received'; readonly frames: readonly (string | undefined)[] }
   /** The last event, also when the socket never opened. `status` is that of a refused handshake, where known. */
-  | { readonly type: 'closed'; readonly code: number; readonly status?: number };
+  | {
+      readonly type: 'closed';
+      readonly code: number;
+      readonly status?: number;
+      readonly retryAfter?: string;
+      /** It never opened, and the platform does not say whether the handshake was refused. */
+      readonly maybeRefused?: boolean;
+    };
 
 /** All the I/O of a client: fetch and WebSocket, undici and ws, or a network of the test harness. */
 export interface Network {

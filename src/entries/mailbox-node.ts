@@ -1,0 +1,2 @@
+export * from './mailbox.js';
+export { hostedMailbox } from '../transport/hosted-mailbox-node.js';

@@ -1,0 +1,31 @@
+import { BehaviorSubject, filter, map, type Observable, of, scan, share, Subject } from 'rxjs';
+import { singleFlight } from '../../operators/single-flight.js';
+import type { Fact } from './facts.js';
+import { IDLE, reduce, type State } from './state.js';
+
+export interface Store {
+  /** Reduces a fact at once, so that whoever records it decides on the state that follows from it. */
+  readonly record: (fact: Fact) => void;
+  readonly state: () => State;
+  /** For effects. It never re-enters one: the facts that they record make a single further emission. */
+  readonly state$: Observable<State>;
+  /** Emits the moment that `test` holds, even in the middle of an effect. */
+  readonly when: (test: (state: State) => boolean) => Observable<unknown>;
+}
+
+const withoutReentry = singleFlight((state: State) => of(state));
+
+export function createStore(): Store {
+  const facts$ = new Subject<Fact>();
+  const current$ = new BehaviorSubject(IDLE);
+  facts$.pipe(scan(reduce, IDLE)).subscribe(current$);
+
+  const state = (): State => current$.value;
+  return {
+    record: (fact) => facts$.next(fact),
+    state,
+    // An effect may have moved the state on before the next one hears of it, so each reads it afresh.
+    state$: current$.pipe(withoutReentry, share(), map(state)),
+    when: (test) => current$.pipe(filter(test)),
+  };
+}

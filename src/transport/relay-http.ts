@@ -1,0 +1,109 @@
+import { catchError, concatMap, defer, map, type Observable, of, Subject, take, tap, throwError } from 'rxjs';
+import { hasCode, invalidArgument, SealstreamError } from '../core/errors.js';
+import type { Runtime } from '../core/runtime.js';
+import { runWork } from '../core/work.js';
+import { deadline } from '../operators/deadline.js';
+import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
+import { type Route, routes } from '../wire/routes.js';
+import { connectionLookup } from './connection-lookup.js';
+import { REQUEST_DEADLINE_MS } from './limits.js';
+import type { HttpResponse, Network, SocketEvent } from './network.js';
+import { normalizeRelayUrl } from './relay-url.js';
+import { decodeResponse, timedOut, unreachable } from './responses.js';
+
+/** Gives the device token. `refused` is one that the Relay has turned down, and that must not come again. */
+export type GetToken = (refused?: string) => string | Promise<string>;
+
+/** One Relay, as one device reaches it. Each call is cold, and every error is a {@link SealstreamError}. */
+export interface RelayHttp {
+  call<Request, Response>(route: Route<Request, Response>, body: Request): Observable<Response>;
+  /** Opens the mailbox socket. It errors if the lookup or the token fails. */
+  connect(): Observable<SocketEvent>;
+  /** Emits whenever a call finds that the device is revoked. */
+  readonly revoked$: Observable<void>;
+  readonly runtime: Runtime;
+}
+
+/** What fits both a header and a WebSocket subprotocol. Platforms quote any other token in their errors. */
+const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+
+export function relayHttp(options: {
+  relayUrl: string;
+  network: Network;
+  runtime: Runtime;
+  getToken: GetToken;
+}): RelayHttp {
+  const { network, runtime, getToken } = options;
+  const relayUrl = normalizeRelayUrl(options.relayUrl);
+  const revoked$ = new Subject<void>();
+  let refusedAtHandshake: string | undefined;
+
+  /** H1. Whatever went wrong before there was an answer, the Relay was not reached. */
+  const inTime = <T>(source$: Observable<T>): Observable<T> =>
+    source$.pipe(
+      take(1),
+      deadline(REQUEST_DEADLINE_MS, { error: timedOut, scheduler: runtime.scheduler }),
+      catchError((error: unknown) => throwError(() => (error instanceof SealstreamError ? error : unreachable(error)))),
+    );
+
+  const token = (refused?: string): Observable<string> =>
+    inTime(runWork(() => getToken(refused))).pipe(
+      map((value) => {
+        if (typeof value === 'string' && TOKEN.test(value)) return value;
+        throw invalidArgument('getToken must give a device token: a string with no spaces or separators');
+      }),
+    );
+
+  function send<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
+    const { method, path, access } = route;
+    const json = method === 'POST' ? JSON.stringify(body) : undefined;
+    const headers = {
+      ...(json !== undefined && { 'content-type': 'application/json' }),
+      ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }),
+    };
+    const request = { method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' };
+    return inTime(defer(() => network.request(request)));
+  }
+
+  function sendAsDevice<T>(baseUrl: string, route: Route<T, unknown>, body: T): Observable<HttpResponse> {
+    const sendWith = (bearer: string): Observable<HttpResponse> => send(baseUrl, route, body, bearer);
+    return token().pipe(
+      concatMap((first) =>
+        sendWith(first).pipe(
+          concatMap((response) => (response.status === 401 ? token(first).pipe(concatMap(sendWith)) : of(response))),
+        ),
+      ),
+    );
+  }
+
+  const lookup$ = send(relayUrl, routes.connection, {}).pipe(
+    map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)),
+  );
+  const baseUrl$ = connectionLookup(relayUrl, lookup$, runtime.scheduler);
+
+  function openSocket(baseUrl: string, bearer: string): Observable<SocketEvent> {
+    refusedAtHandshake = undefined;
+    const url = baseUrl.replace(/^http/, 'ws') + SOCKET_PATH;
+    return network.connect(url, [SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + bearer]).pipe(
+      tap((event) => {
+        if (event.type !== 'closed') return;
+        if (event.maybeRefused || event.status === 401 || event.status === 403) refusedAtHandshake = bearer;
+      }),
+    );
+  }
+
+  return {
+    call: (route, body) =>
+      baseUrl$.pipe(
+        concatMap((baseUrl) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
+        map((response) => decodeResponse(route.response, response, runtime.wallNow)),
+        tap({ error: (error: unknown) => hasCode(error, 'DEVICE_REVOKED') && revoked$.next() }),
+      ),
+    connect: () =>
+      baseUrl$.pipe(
+        concatMap((baseUrl) => token(refusedAtHandshake).pipe(concatMap((bearer) => openSocket(baseUrl, bearer)))),
+      ),
+    revoked$: revoked$.asObservable(),
+    runtime,
+  };
+}
