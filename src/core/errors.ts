@@ -6,6 +6,7 @@ export type ErrorCode =
   | 'CLIENT_STOPPED'
   | 'CLIENT_CLOSED'
   | 'INTERNAL'
+  | 'ADDRESS_IN_USE'
   // The store
   | 'STORE_LOCKED'
   | 'STORE_KEY'
@@ -52,6 +53,10 @@ export type ErrorCode =
   | 'MESSAGE_EXPIRED'
   | 'MESSAGE_UNREADABLE'
   | 'EPHEMERAL_DROPPED'
+  // The bridge
+  | 'BRIDGE_UNREACHABLE'
+  | 'BRIDGE_INTERRUPTED'
+  | 'BRIDGE_OVERFLOW'
   // Groups
   | 'UNKNOWN_GROUP'
   | 'NOT_A_MEMBER'

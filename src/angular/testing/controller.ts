@@ -1,0 +1,105 @@
+import { inject, InjectionToken } from '@angular/core';
+import type {
+  Body,
+  DecryptedEnvelope,
+  Diagnostics,
+  Group,
+  IdentityChange,
+  MessageRef,
+  Receipt,
+  SendStatus,
+} from '../../client/api.js';
+import type { SealstreamError } from '../../core/errors.js';
+import type { ConnectionState, Script, SentMessage } from './script.js';
+
+export const SCRIPT = new InjectionToken<Script>('provideSealstreamTesting()');
+
+/** Plays the rest of the world in a component test, and shows what the component asked of `SealstreamService`. */
+export class SealstreamTestingController {
+  readonly #script = inject(SCRIPT);
+  readonly #attempts = new Map<string, number>();
+  #messages = 0;
+
+  /** Every `send` and `enqueue`, in order. A send succeeds at once, and an enqueued one stays `pending`. */
+  readonly sent: readonly SentMessage[] = this.#script.sent;
+  /** What was given to `markRead`. */
+  readonly read: readonly MessageRef[] = this.#script.read;
+  /** What was given to `markViewed`. */
+  readonly viewed: readonly MessageRef[] = this.#script.viewed;
+  /** What was given to `discard`. */
+  readonly discarded: readonly string[] = this.#script.discarded;
+
+  /**
+   * Delivers a message, which waits for a consumer as a real one does. It resolves once the handler has succeeded, and
+   * rejects with what the handler threw. To deliver a message again, give the same `id`.
+   */
+  receive(from: string, body: Body, fields?: Partial<DecryptedEnvelope>): Promise<DecryptedEnvelope> {
+    const message = this.#envelope(from, body, fields);
+    const attempt = (this.#attempts.get(message.id) ?? 0) + 1;
+    this.#attempts.set(message.id, attempt);
+    const { inbox$ } = this.#script;
+    return new Promise((resolve, reject) =>
+      inbox$.next([...inbox$.value, { message, attempt, resolve: () => resolve(message), reject }]),
+    );
+  }
+
+  /** Emits on `ephemeral$`. */
+  receiveEphemeral(from: string, body: Body, fields?: Partial<DecryptedEnvelope>): void {
+    this.#script.ephemeral$.next(this.#envelope(from, body, fields));
+  }
+
+  /** Emits on `receipts$`. It moves no status: see {@link setStatus}. */
+  receiveReceipt(from: string, kind: Receipt['kind'], clientMessageIds: readonly string[]): void {
+    this.#script.receipts$.next({ kind, from: { account: from, deviceId: 1 }, clientMessageIds, at: Date.now() });
+  }
+
+  /** Makes the next durable `send` or `enqueue` reject. */
+  failNextSend(error: SealstreamError): void {
+    this.#script.sendFailures.push(error);
+  }
+
+  setStatus(clientMessageId: string, state: SendStatus['state']): void {
+    this.#script.setStatus({ clientMessageId, state });
+  }
+
+  /** It starts as `connected`. */
+  setConnection(connection: ConnectionState): void {
+    this.#script.connection$.next(connection);
+  }
+
+  /** Changes the given figures of a pipeline that starts idle. */
+  setDiagnostics(figures: Partial<Diagnostics>): void {
+    const { diagnostics$ } = this.#script;
+    diagnostics$.next({ ...diagnostics$.value, ...figures });
+  }
+
+  /** Adds or replaces a group. */
+  setGroup(group: Group): void {
+    this.#script.setGroup(group);
+  }
+
+  /** Emits on `identityChanges$`, which replays it until it is trusted. */
+  changeIdentity(change: IdentityChange): void {
+    this.#script.untrusted.set(change.account, change);
+    this.#script.identityChanges$.next(change);
+  }
+
+  /** Emits on `faults$`. */
+  fault(error: SealstreamError): void {
+    this.#script.faults$.next(error);
+  }
+
+  #envelope(from: string, body: Body, fields: Partial<DecryptedEnvelope> = {}): DecryptedEnvelope {
+    const { clientMessageId = `received-${++this.#messages}` } = fields;
+    const sender = { account: from, deviceId: 1 };
+    return {
+      id: `${from}/${clientMessageId}`,
+      clientMessageId,
+      sender,
+      body,
+      sentAt: Date.now(),
+      arrivedSealed: false,
+      ...fields,
+    };
+  }
+}

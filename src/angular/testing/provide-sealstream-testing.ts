@@ -1,0 +1,19 @@
+import { type EnvironmentProviders, inject, makeEnvironmentProviders } from '@angular/core';
+import { CLIENT_SOURCE, ownedClients } from '../client-source.js';
+import { SealstreamService } from '../sealstream-service.js';
+import { SCRIPT, SealstreamTestingController } from './controller.js';
+import { Script } from './script.js';
+import { scriptedClient } from './scripted-client.js';
+
+/**
+ * Provides the real `SealstreamService` over a scripted client, and the {@link SealstreamTestingController} that
+ * scripts it. It needs no native code and no network. The account is `me` by default.
+ */
+export function provideSealstreamTesting({ account = 'me' }: { account?: string } = {}): EnvironmentProviders {
+  return makeEnvironmentProviders([
+    { provide: SCRIPT, useFactory: () => new Script(account) },
+    { provide: CLIENT_SOURCE, useFactory: () => ownedClients(() => scriptedClient(inject(SCRIPT))) },
+    { provide: SealstreamService, useFactory: () => new SealstreamService() },
+    { provide: SealstreamTestingController, useFactory: () => new SealstreamTestingController() },
+  ]);
+}

@@ -1,0 +1,67 @@
+import * as t from 'io-ts';
+import { type Codec, integer, list, shape } from '../wire/codec.js';
+import { decode } from './json.js';
+import { errorFields, type ErrorFields } from './values.js';
+
+/** What a page says about a request that is open. */
+export type FollowUp =
+  | { readonly type: 'cancel'; readonly id: number }
+  /** The page has taken half a window of values. */
+  | { readonly type: 'credit'; readonly id: number }
+  | { readonly type: 'done'; readonly id: number; readonly turn: number; readonly succeeded: boolean };
+
+export type PageFrame =
+  /** Starts a session, and ends the one before it. */
+  | { readonly type: 'hello' }
+  | { readonly type: 'pong' }
+  | { readonly type: 'request'; readonly id: number; readonly name: string; readonly args: readonly unknown[] }
+  | FollowUp;
+
+/** A command and a stream are both answered as an Observable is. */
+export type Answer =
+  /** `missed` counts the values that were dropped before this one. */
+  | { readonly type: 'next'; readonly id: number; readonly value?: unknown; readonly missed?: number }
+  | { readonly type: 'error'; readonly id: number; readonly error: ErrorFields }
+  | { readonly type: 'complete'; readonly id: number };
+
+export type HostFrame =
+  | { readonly type: 'welcome'; readonly version: number; readonly account: string; readonly deviceId: number }
+  | { readonly type: 'ping' }
+  /** The host has ended the session. */
+  | { readonly type: 'reset' }
+  | Answer;
+
+const MAX_ARGUMENTS = 3;
+const id = integer(0);
+const typed = t.type({ type: t.string });
+
+/** Makes a reader that gives a frame, nothing for a type that it does not know, and `refused` for all else. */
+function reader<Frame extends { type: string }>(codecs: {
+  [Type in Frame['type']]: Codec<Omit<Extract<Frame, { type: Type }>, 'type'>>;
+}): (text: unknown) => readonly (Frame | { type: 'refused' })[] {
+  return (text) => {
+    const json = decode(text);
+    if (!typed.is(json)) return [{ type: 'refused' }];
+    if (!Object.hasOwn(codecs, json.type)) return [];
+    const fits: boolean = codecs[json.type as Frame['type']].is(json);
+    return [fits ? (json as Frame) : { type: 'refused' }];
+  };
+}
+
+export const readPageFrame = reader<PageFrame>({
+  hello: typed,
+  pong: typed,
+  request: t.type({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }),
+  cancel: t.type({ id }),
+  credit: t.type({ id }),
+  done: t.type({ id, turn: id, succeeded: t.boolean }),
+});
+
+export const readHostFrame = reader<HostFrame>({
+  welcome: t.type({ version: id, account: t.string, deviceId: id }),
+  ping: typed,
+  reset: typed,
+  next: shape({ id }, { missed: id }),
+  error: t.type({ id, error: errorFields }),
+  complete: t.type({ id }),
+});

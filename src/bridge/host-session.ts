@@ -1,0 +1,90 @@
+import {
+  catchError,
+  defer,
+  EMPTY,
+  endWith,
+  filter,
+  finalize,
+  interval,
+  map,
+  merge,
+  mergeMap,
+  type Observable,
+  of,
+  share,
+  Subject,
+  type Subscription,
+  switchMap,
+  takeUntil,
+  tap,
+} from 'rxjs';
+import type { Client } from '../client/api.js';
+import { SealstreamError } from '../core/errors.js';
+import { type Answer, type FollowUp, type HostFrame, type PageFrame, readPageFrame } from './frames.js';
+import { type RequestName, type Served, servedBy } from './host-requests.js';
+import { encode } from './json.js';
+import { BRIDGE_VERSION, HEARTBEAT_MS } from './limits.js';
+import { type Link, silence, whileOpen } from './link.js';
+import { type BridgePort, portLink } from './port-link.js';
+import { fieldsOf } from './values.js';
+
+type Request = Extract<PageFrame, { type: 'request' }>;
+type Frames = Observable<PageFrame | { type: 'refused' }>;
+
+function answer(served: Served, { id, name, args }: Request, followUps$: Observable<FollowUp>): Observable<Answer> {
+  return defer(() => {
+    if (Object.hasOwn(served, name)) return served[name as RequestName](args, followUps$);
+    throw new SealstreamError('UNSUPPORTED', "The bridge's host does not know this request");
+  }).pipe(
+    map((next): Answer => ({ type: 'next', id, ...next })),
+    endWith<Answer, [Answer]>({ type: 'complete', id }),
+    catchError((error) => of<Answer>({ type: 'error', id, error: fieldsOf(error) })),
+    takeUntil(followUps$.pipe(filter(({ type }) => type === 'cancel'))),
+  );
+}
+
+function answers(served: Served, frames$: Frames): Observable<Answer> {
+  const open = new Map<number, Subject<FollowUp>>();
+  return frames$.pipe(
+    mergeMap((frame) => {
+      if (frame.type === 'cancel' || frame.type === 'credit' || frame.type === 'done') open.get(frame.id)?.next(frame);
+      if (frame.type !== 'request' || open.has(frame.id)) return EMPTY;
+      const followUps$ = new Subject<FollowUp>();
+      open.set(frame.id, followUps$);
+      return answer(served, frame, followUps$).pipe(finalize(() => open.delete(frame.id)));
+    }),
+  );
+}
+
+/** From a page's hello until it falls silent or talks nonsense. Its end releases all that it held: the consumer too. */
+function session(client: Client, frames$: Frames): Observable<HostFrame> {
+  const { account, deviceId } = client;
+  return merge(
+    of<HostFrame>({ type: 'welcome', version: BRIDGE_VERSION, account, deviceId }),
+    interval(HEARTBEAT_MS).pipe(map((): HostFrame => ({ type: 'ping' }))),
+    answers(servedBy(client), frames$),
+  ).pipe(
+    takeUntil(merge(silence(frames$), frames$.pipe(filter(({ type }) => type === 'refused')))),
+    endWith<HostFrame, [HostFrame]>({ type: 'reset' }),
+  );
+}
+
+/** Serves one page until its link closes. The link outlives a session, so that a page that was frozen can come back. */
+export function serve(client: Client, link: Link): Observable<unknown> {
+  return whileOpen(link, ({ received$, send }) => {
+    const frames$ = received$.pipe(mergeMap(readPageFrame), share());
+    return frames$.pipe(
+      filter(({ type }) => type === 'hello'),
+      switchMap(() => session(client, frames$)),
+      tap((frame) => send(encode(frame))),
+    );
+  });
+}
+
+/**
+ * Serves `client` to the page at the other end of `port`, until either side closes it. Unsubscribing closes the port,
+ * and leaves the client running. Call it once for each window.
+ */
+export function exposeClient(client: Client, port: BridgePort): Subscription {
+  return serve(client, portLink(port)).subscribe();
+}

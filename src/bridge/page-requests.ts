@@ -1,0 +1,95 @@
+import {
+  EMPTY,
+  endWith,
+  filter,
+  first,
+  lastValueFrom,
+  map,
+  mergeMap,
+  type Observable,
+  switchMap,
+  take,
+  takeUntil,
+  takeWhile,
+  throwError,
+  throwIfEmpty,
+  timeout,
+} from 'rxjs';
+import { SealstreamError } from '../core/errors.js';
+import type { Codec } from '../wire/codec.js';
+import type { RequestName } from './host-requests.js';
+import { CREDIT_VALUES, PATIENCE_MS } from './limits.js';
+import type { Session } from './page-session.js';
+
+/** Replays the current session, which is undefined while there is none. It completes when no more will come. */
+export type Sessions = Observable<Session | undefined>;
+
+export function unreachable(): SealstreamError {
+  const message = "The bridge's host does not answer. Check that it runs, and that it lists this page's origin";
+  return new SealstreamError('BRIDGE_UNREACHABLE', message, { retryable: true });
+}
+
+export function decoded<T>(codec: Codec<T>, name: RequestName, value: unknown): T {
+  if (codec.is(value)) return value;
+  throw new SealstreamError('INVALID_RESPONSE', `The bridge's host gave an ill-formed answer to ${name}`);
+}
+
+/** Runs `use` anew in each session. It ends when that ends by itself, or when the sessions do. */
+export function inEachSession<T>(
+  sessions$: Sessions,
+  use: (session: Session) => Observable<T>,
+  between$: Observable<T> = EMPTY,
+): Observable<T> {
+  const ended = Symbol();
+  return sessions$.pipe(
+    endWith(ended),
+    switchMap((session) => {
+      if (typeof session === 'symbol') return [ended];
+      return session ? use(session).pipe(endWith(ended)) : between$;
+    }),
+    takeWhile((value): value is T => value !== ended),
+  );
+}
+
+/** The values of one of the host's streams. Credit goes back only once the subscriber has taken them. */
+export function watchIn<T>(
+  session: Session,
+  [name, ...args]: readonly [RequestName, ...unknown[]],
+  codec: Codec<T>,
+  report: (fault: SealstreamError) => void,
+): Observable<T> {
+  return session.request(name, args).pipe(
+    mergeMap(function* ({ id, value, missed }, index) {
+      if (missed)
+        report(new SealstreamError('BRIDGE_OVERFLOW', `This page fell behind, and missed ${missed} of ${name}`));
+      yield decoded(codec, name, value);
+      if ((index + 1) % CREDIT_VALUES === 0) session.tell({ type: 'credit', id });
+    }),
+  );
+}
+
+/** Waits for a session, and sends a command in it: once, since a second try could do the work twice. */
+export function call<T>(
+  sessions$: Sessions,
+  [name, ...args]: readonly [RequestName, ...unknown[]],
+  codec: Codec<T>,
+): Promise<T> {
+  // JSON would turn a last argument that was left out into null.
+  const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
+  const lost$ = (session: Session): Observable<unknown> =>
+    sessions$.pipe(first((current) => current !== session, undefined));
+
+  return lastValueFrom(
+    sessions$.pipe(
+      filter((session) => session !== undefined),
+      take(1),
+      throwIfEmpty(() => new SealstreamError('CLIENT_CLOSED', 'The bridge is closed')),
+      timeout({ first: PATIENCE_MS, with: () => throwError(unreachable) }),
+      mergeMap((session) => session.request(name, given).pipe(takeUntil(lost$(session)))),
+      throwIfEmpty(
+        () => new SealstreamError('BRIDGE_INTERRUPTED', `The bridge broke during ${name}, which may have taken effect`),
+      ),
+      map(({ value }) => decoded(codec, name, value)),
+    ),
+  );
+}

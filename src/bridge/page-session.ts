@@ -1,0 +1,82 @@
+import { defer, EMPTY, endWith, mergeMap, Observable, of, repeat, type Subscriber, takeUntil, takeWhile } from 'rxjs';
+import { invalidArgument, SealstreamError } from '../core/errors.js';
+import { type Answer, type PageFrame, readHostFrame } from './frames.js';
+import type { RequestName } from './host-requests.js';
+import { encode } from './json.js';
+import { BRIDGE_VERSION, RECONNECT_MS, REQUEST_CHARACTERS } from './limits.js';
+import { type Channel, type Link, silence, whileOpen } from './link.js';
+import { errorOf } from './values.js';
+
+export type Next = Extract<Answer, { type: 'next' }>;
+
+/** The page's side of a session. When it ends, its open requests just fall silent. */
+export interface Session {
+  readonly account: string;
+  readonly deviceId: number;
+  /** Cold: subscribing asks, and unsubscribing cancels. */
+  request(name: RequestName, args: readonly unknown[]): Observable<Next>;
+  tell(frame: PageFrame): void;
+}
+
+function encodeRequest(frame: PageFrame): string {
+  let text: string;
+  try {
+    text = encode(frame);
+  } catch {
+    throw invalidArgument('Only plain data can cross the bridge: text, bytes, numbers, lists and objects');
+  }
+  if (text.length <= REQUEST_CHARACTERS) return text;
+  throw new SealstreamError('MESSAGE_TOO_LARGE', 'The command is too large to cross the bridge');
+}
+
+/** Says hello, emits the session when the host answers, and completes when the session is lost. */
+function session({ received$, send }: Channel, nextId: () => number): Observable<Session> {
+  const open = new Map<number, Subscriber<Next>>();
+  const tell = (frame: PageFrame): void => send(encode(frame));
+
+  const request: Session['request'] = (name, args) =>
+    new Observable((subscriber) => {
+      const id = nextId();
+      send(encodeRequest({ type: 'request', id, name, args }));
+      open.set(id, subscriber);
+      return () => {
+        if (open.delete(id)) tell({ type: 'cancel', id });
+      };
+    });
+
+  const deliver = (answer: Answer): void => {
+    const subscriber = open.get(answer.id);
+    if (answer.type === 'next') return subscriber?.next(answer);
+    open.delete(answer.id);
+    if (answer.type === 'error') subscriber?.error(errorOf(answer.error));
+    else subscriber?.complete();
+  };
+
+  let welcomed = false;
+  tell({ type: 'hello' });
+  return received$.pipe(
+    takeUntil(silence(received$)),
+    mergeMap(readHostFrame),
+    takeWhile(({ type }) => type !== 'reset' && type !== 'refused'),
+    mergeMap((frame) => {
+      if (frame.type === 'next' || frame.type === 'error' || frame.type === 'complete') deliver(frame);
+      if (frame.type === 'ping') tell({ type: 'pong' });
+      // A host that was stalled answers each hello that it missed. Taking a second welcome would start all over.
+      if (frame.type !== 'welcome' || welcomed) return EMPTY;
+      if (frame.version !== BRIDGE_VERSION) {
+        throw new SealstreamError('UNSUPPORTED', "The page and its host run different versions of Sealstream's bridge");
+      }
+      welcomed = true;
+      return of({ account: frame.account, deviceId: frame.deviceId, request, tell });
+    }),
+  );
+}
+
+/** One session after another while the link is open, with `undefined` in between. */
+export function sessions(link: Link): Observable<Session | undefined> {
+  return whileOpen(link, (channel) => {
+    // Ids go on across the sessions of a channel, so that a late answer cannot be taken for that of a new request.
+    let ids = 0;
+    return defer(() => session(channel, () => ids++)).pipe(endWith(undefined), repeat({ delay: RECONNECT_MS }));
+  });
+}

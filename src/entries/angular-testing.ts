@@ -1,0 +1,3 @@
+export { SealstreamTestingController } from '../angular/testing/controller.js';
+export { provideSealstreamTesting } from '../angular/testing/provide-sealstream-testing.js';
+export type { SentMessage } from '../angular/testing/script.js';

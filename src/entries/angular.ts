@@ -1,0 +1,3 @@
+export { provideSealstream } from '../angular/provide-sealstream.js';
+export { SealstreamService } from '../angular/sealstream-service.js';
+export { SealstreamError } from '../core/errors.js';
