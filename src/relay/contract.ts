@@ -7,8 +7,8 @@ export interface RelayRequest {
   readonly headers: Readonly<Record<string, string | string[] | undefined>>;
   /** The caller's IP address. */
   readonly address: string;
-  /** Called only once the route, the rate and the token have passed. */
-  readBody(): Promise<string>;
+  /** Called only once the route, the rate and the token have passed. It may give up past `maxBytes`. */
+  readBody(maxBytes: number): Promise<string>;
 }
 
 export interface RelayResponse {

@@ -1,0 +1,24 @@
+import type { Runtime } from '../core/runtime.js';
+import type { Secrets } from './auth/secrets.js';
+import type { Settings } from './settings.js';
+import type { RelayStorage } from './storage/port.js';
+
+/** What an operator may want to count. None of it names an account. */
+export type Tally =
+  | 'messagesStored'
+  | 'messagesAcknowledged'
+  | 'messagesExpired'
+  | 'messagesCorrupt'
+  | 'postsRepeated'
+  | 'postsRefused'
+  | 'wakesSent'
+  | 'wakesFailed';
+
+/** What every part of a Relay works with. */
+export interface Context {
+  readonly storage: Omit<RelayStorage, 'close'>;
+  readonly runtime: Runtime;
+  readonly settings: Settings;
+  readonly secrets: Secrets;
+  readonly count: (tally: Tally, amount: number) => void;
+}

@@ -1,0 +1,104 @@
+import { hasCode } from '../core/errors.js';
+import type { Runtime } from '../core/runtime.js';
+import { CLOSE_CODES, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
+import { createVouch } from './auth/assertions.js';
+import { authenticate } from './auth/credentials.js';
+import { loadSecrets } from './auth/secrets.js';
+import type { Context } from './context.js';
+import type { Handshake, RelayCore, RelaySocket, RelaySocketListener } from './contract.js';
+import { createRates } from './rates.js';
+import { failure, refusal, shuttingDown } from './responses.js';
+import { createRouter } from './router.js';
+import { authRoutes } from './routes/auth.js';
+import { deviceRoutes } from './routes/devices.js';
+import { groupChangeRoute } from './routes/group-changes.js';
+import { groupRoutes } from './routes/groups.js';
+import type { Handlers } from './routes/handlers.js';
+import { keyRoutes } from './routes/keys.js';
+import { mailboxRoutes } from './routes/mailbox.js';
+import { postRoutes } from './routes/posts.js';
+import { registrationRoute } from './routes/registration.js';
+import { sharedPostRoute } from './routes/shared-post.js';
+import { type RelaySettings, resolveSettings } from './settings.js';
+import { createHub } from './socket/hub.js';
+import type { RelayStorage } from './storage/port.js';
+import { sweeping } from './sweeper.js';
+
+export interface RelayCoreOptions {
+  readonly storage: RelayStorage;
+  readonly runtime: Runtime;
+  readonly settings?: RelaySettings;
+  readonly count?: Context['count'];
+}
+
+async function createContext({ storage, runtime, settings, count }: RelayCoreOptions): Promise<Context> {
+  const held: Context['storage'] = {
+    events$: storage.events$,
+    all: (statement, ...params) => runtime.hold(storage.all(statement, ...params)),
+    write: (work) => runtime.hold(storage.write(work)),
+  };
+  return {
+    storage: held,
+    runtime,
+    settings: resolveSettings(settings),
+    secrets: await loadSecrets(held),
+    count: count ?? (() => undefined),
+  };
+}
+
+async function createHandlers(context: Context): Promise<Handlers> {
+  return {
+    ...registrationRoute(context, await createVouch(context)),
+    ...authRoutes(context),
+    ...mailboxRoutes(context),
+    ...postRoutes(context),
+    ...sharedPostRoute(context),
+    ...keyRoutes(context),
+    ...deviceRoutes(context),
+    ...groupChangeRoute(context),
+    ...groupRoutes(context),
+  };
+}
+
+/** A browser cannot see the status of a refused handshake, so a final reason travels as a close code. */
+function turnAway(socket: RelaySocket, code: number): RelaySocketListener {
+  socket.close(code);
+  return { received: () => undefined, closed: () => undefined };
+}
+
+const closingWith = (code: number): Handshake => ({ attach: (socket) => turnAway(socket, code) });
+
+export async function createRelayCore(options: RelayCoreOptions): Promise<RelayCore> {
+  const context = await createContext(options);
+  const { logger } = context.settings;
+  const spend = createRates(context);
+  const route = createRouter(context, await createHandlers(context), spend);
+  const hub = createHub(context);
+  const chores = sweeping(context).subscribe();
+
+  async function handshake(protocols: readonly string[], address: string): Promise<Handshake> {
+    spend('addressRequestsPerMinute', { address });
+    if (!protocols.includes(SUBPROTOCOL)) return closingWith(CLOSE_CODES.upgradeRequired);
+    const offered = protocols.find((protocol) => protocol.startsWith(TOKEN_SUBPROTOCOL_PREFIX));
+    const { mailbox } = await authenticate(context, offered?.slice(TOKEN_SUBPROTOCOL_PREFIX.length));
+    spend('deviceRequestsPerMinute', { address, mailbox });
+    return {
+      attach: (socket) => (chores.closed ? turnAway(socket, CLOSE_CODES.shuttingDown) : hub.attach(mailbox, socket)),
+    };
+  }
+
+  return {
+    handle: async (request) =>
+      chores.closed ? refusal(shuttingDown()) : route(request).catch((error: unknown) => failure(error, logger)),
+    handshake: async (protocols, address) =>
+      chores.closed
+        ? { refusal: refusal(shuttingDown()) }
+        : handshake(protocols, address).catch((error: unknown) =>
+            hasCode(error, 'DEVICE_REVOKED') ? closingWith(CLOSE_CODES.revoked) : { refusal: failure(error, logger) },
+          ),
+    close() {
+      chores.unsubscribe();
+      return hub.close();
+    },
+  };
+}

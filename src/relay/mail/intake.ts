@@ -1,0 +1,182 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { DeviceRef } from '../../wire/keys.js';
+import type { PostResult, Refusal } from '../../wire/posts.js';
+import { decodedSize } from '../bytes.js';
+import type { Context } from '../context.js';
+import { type Listing, lockAccounts } from '../directory.js';
+import type { Transaction } from '../storage/port.js';
+import * as tables from '../storage/tables.js';
+import type { AcceptedPost, Body, Device, Message } from '../storage/tables.js';
+import { checksumOf, checksumOfBody, formatAddress, takePosition } from './entries.js';
+
+/** A longer envelope is stored as a body, so that reading a page loads only the ones that fit in it. */
+const INLINE_LENGTH = 32 * 1024;
+const SCOPE_LENGTH = 12;
+
+/** An envelope for one device: `head`, then `tail`, in base64. Equal tails are stored once. */
+export interface Copy extends DeviceRef {
+  readonly head: string;
+  readonly tail?: string;
+}
+
+/** A post for one account, by whichever route it came. */
+export interface Delivery {
+  readonly key: string;
+  readonly accountId: string;
+  readonly copies: readonly Copy[];
+  readonly partial?: boolean;
+  readonly ephemeral?: boolean;
+  readonly relayReceipt?: boolean;
+}
+
+export const copyOf = ({ deviceId, registrationId, envelope }: DeviceRef & { envelope: string }): Copy =>
+  envelope.length > INLINE_LENGTH
+    ? { deviceId, registrationId, head: '', tail: envelope }
+    : { deviceId, registrationId, head: envelope };
+
+const sizeOf = ({ head, tail = '' }: Copy): number => decodedSize(head) + decodedSize(tail);
+
+/** What a transaction has accepted so far, to be written with one statement for each table. */
+interface Batch {
+  readonly tx: Transaction;
+  readonly sender?: Device;
+  readonly now: number;
+  readonly expiresAt: number;
+  readonly messages: Message[];
+  readonly bodies: Map<string, Body & { checksum: number }>;
+  readonly recipients: Set<Device>;
+}
+
+/** The key stays in the clear after its scope, so that keys which rise over time land on the same pages. */
+function postIds(deliveries: readonly Delivery[], sender?: Device): string[] {
+  const scopes = new Map<string, string>();
+  return deliveries.map(({ accountId, key }) => {
+    const scope =
+      scopes.get(accountId) ??
+      createHash('sha256')
+        .update(`${accountId} ${sender?.mailbox ?? 'sealed'}`)
+        .digest('base64url')
+        .slice(0, SCOPE_LENGTH);
+    scopes.set(accountId, scope);
+    return scope + key;
+  });
+}
+
+/** The device of each copy, unless the device set is stale. */
+function addressees(account: Listing, { copies, partial }: Delivery, sender?: Device): Device[] | undefined {
+  const current = account.devices.filter(({ mailbox }) => mailbox !== sender?.mailbox);
+  const named = copies.map((copy) =>
+    current.find((device) => device.deviceId === copy.deviceId && device.registrationId === copy.registrationId),
+  );
+  const isExact = named.every((device, index): device is Device => !!device && named.indexOf(device) === index);
+  return isExact && (partial || named.length === current.length) ? named : undefined;
+}
+
+const staleDevices = ({ devices }: Listing): Refusal => ({
+  code: 'STALE_DEVICES',
+  devices: devices.map(({ deviceId, registrationId }) => ({ deviceId, registrationId })),
+});
+
+function overLimit({ settings: { limits } }: Context, delivery: Delivery, to: readonly Device[]): Refusal | undefined {
+  const sizes = delivery.copies.map(sizeOf);
+  if (sizes.some((size) => size > limits.envelopeBytes)) return { code: 'MESSAGE_TOO_LARGE' };
+  const isFull = ({ messageCount, messageBytes }: Device, index: number): boolean =>
+    messageCount >= limits.mailboxMessages || messageBytes + (sizes[index] ?? 0) > limits.mailboxBytes;
+  return !delivery.ephemeral && to.some(isFull) ? { code: 'MAILBOX_FULL' } : undefined;
+}
+
+function bodyOf({ bodies, expiresAt }: Batch, content: string): Body & { checksum: number } {
+  const body = bodies.get(content) ?? { id: randomUUID(), expiresAt, content, checksum: checksumOfBody(content) };
+  bodies.set(content, body);
+  return body;
+}
+
+function store(batch: Batch, { key, relayReceipt }: Delivery, copy: Copy, device: Device): void {
+  const { now, expiresAt } = batch;
+  const sender = batch.sender ? formatAddress(batch.sender) : null;
+  const receiptMailbox = relayReceipt && batch.sender ? batch.sender.mailbox : null;
+  const body = copy.tail ? bodyOf(batch, copy.tail) : undefined;
+  const size = sizeOf(copy);
+  device.messageCount += 1;
+  device.messageBytes += size;
+  batch.recipients.add(device);
+  batch.messages.push({
+    mailbox: device.mailbox,
+    position: takePosition(device, now, expiresAt),
+    enqueuedAt: now,
+    expiresAt,
+    size,
+    checksum: checksumOf(sender, copy.head, body?.checksum),
+    sender,
+    receiptMailbox,
+    receiptKey: receiptMailbox === null ? null : key,
+    bodyId: body?.id ?? null,
+    head: copy.head,
+  });
+}
+
+function pass({ tx, sender, now }: Batch, _: Delivery, { head, tail = '' }: Copy, { mailbox }: Device): void {
+  const from = sender && { accountId: sender.accountId, deviceId: sender.deviceId };
+  const message = { messageId: randomUUID(), sender: from, envelope: head + tail, enqueuedAt: now };
+  tx.publish({ type: 'ephemeralPosted', mailbox, message });
+}
+
+async function write({ tx, messages, bodies, recipients }: Batch, accepted: readonly AcceptedPost[]): Promise<void> {
+  await tx.insert(tables.acceptedPosts, accepted);
+  await tx.insert(tables.bodies, [...bodies.values()]);
+  await tx.insert(tables.messages, messages);
+  await tx.insert(tables.devices, [...recipients]);
+  const mailboxes = [...recipients].map(({ mailbox }) => mailbox);
+  if (mailboxes.length > 0) tx.publish({ type: 'messagesStored', mailboxes });
+}
+
+/** Judges each delivery in turn, and commits the accepted ones together. `veto` may throw, given the repeats. */
+export async function takeIn(
+  context: Context,
+  deliveries: readonly Delivery[],
+  { sender, veto }: { sender?: Device; veto?: (tx: Transaction, repeats: number) => Promise<void> },
+): Promise<PostResult[]> {
+  const ids = postIds(deliveries, sender);
+  const accountIds = deliveries.map(({ accountId }) => accountId);
+
+  const { results, stored } = await context.storage.write(async (tx) => {
+    const accounts = await lockAccounts(tx, accountIds);
+    const earlier = await tx.all<AcceptedPost>(
+      'SELECT id, expires_at AS "expiresAt" FROM accepted_posts WHERE id = ANY(?)',
+      ids,
+    );
+    await veto?.(tx, earlier.length);
+
+    const now = Math.floor(context.runtime.wallNow());
+    const expiresAt = now + context.settings.retentionMs;
+    const batch: Batch = { tx, sender, now, expiresAt, messages: [], bodies: new Map(), recipients: new Set() };
+    const expiries = new Map(earlier.map((post) => [post.id, post.expiresAt]));
+    const accepted: AcceptedPost[] = [];
+    const stale = new Set<Listing>();
+
+    const results = deliveries.map((delivery, index): PostResult => {
+      const id = ids[index] as string;
+      if (!delivery.ephemeral && expiries.has(id)) return { duplicate: true, expiresAt: expiries.get(id) };
+      const account = accounts.get(delivery.accountId);
+      if (!account) return { refused: { code: 'UNKNOWN_ACCOUNT' } };
+      const to = stale.has(account) ? undefined : addressees(account, delivery, sender);
+      if (!to) stale.add(account);
+      const refused = to ? overLimit(context, delivery, to) : staleDevices(account);
+      if (!to || refused) return { refused };
+
+      const deliver = delivery.ephemeral ? pass : store;
+      delivery.copies.forEach((copy, at) => deliver(batch, delivery, copy, to[at] as Device));
+      if (delivery.ephemeral) return {};
+      expiries.set(id, expiresAt);
+      accepted.push({ id, acceptedAt: now, expiresAt });
+      return { duplicate: false, expiresAt };
+    });
+    await write(batch, accepted);
+    return { results, stored: batch.messages.length };
+  });
+
+  context.count('messagesStored', stored);
+  context.count('postsRepeated', results.filter(({ duplicate }) => duplicate).length);
+  context.count('postsRefused', results.filter(({ refused }) => refused).length);
+  return results;
+}

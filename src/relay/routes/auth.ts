@@ -1,0 +1,42 @@
+import { PublicKey, SenderCertificate } from '@signalapp/libsignal-client';
+import { SealstreamError } from '../../core/errors.js';
+import { proofText } from '../../wire/accounts.js';
+import { CERTIFICATE_LIFETIME_MS } from '../../wire/limits.js';
+import { checkChallenge, checkProof, issueChallenge, issueToken, TOKEN_LIFETIME_MS } from '../auth/credentials.js';
+import { fromBase64, toBase64 } from '../bytes.js';
+import type { Context } from '../context.js';
+import { deviceRevoked, findDevice, readAccounts, refuseRevoked } from '../directory.js';
+import type { Handlers } from './handlers.js';
+
+export function authRoutes(context: Context): Handlers<'challenge' | 'token' | 'certificate'> {
+  const { storage, runtime, secrets } = context;
+  return {
+    challenge: () => ({ challenge: issueChallenge(context) }),
+
+    async token(request) {
+      checkChallenge(context, request.challenge);
+      checkProof(proofText('token', request), request.deviceKey, request.proof);
+      const device = await findDevice(storage, request.accountId, request.deviceId);
+      if (device?.deviceKey === request.deviceKey) {
+        return { token: issueToken(context, device), expiresInMs: TOKEN_LIFETIME_MS };
+      }
+      await refuseRevoked(storage, request);
+      throw new SealstreamError('UNAUTHORIZED', 'This Relay does not know the device');
+    },
+
+    async certificate(_, { caller: { accountId, deviceId, mailbox } }) {
+      const account = (await readAccounts(storage, [accountId])).get(accountId);
+      if (!account?.devices.some((device) => device.mailbox === mailbox)) throw deviceRevoked();
+      const certificate = SenderCertificate.new(
+        accountId,
+        null,
+        deviceId,
+        PublicKey.deserialize(fromBase64(account.identityKey)),
+        Math.floor(runtime.wallNow()) + CERTIFICATE_LIFETIME_MS,
+        secrets.serverCertificate,
+        secrets.serverKey,
+      );
+      return { certificate: toBase64(certificate.serialize()) };
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { SealstreamError } from '../../core/errors.js';
+import { accountIdOf, accountName } from '../../wire/account-name.js';
+import { proofText, type ProvenRegistration, type Registration } from '../../wire/accounts.js';
+import { MAX_DEVICE_ID } from '../../wire/limits.js';
+import type { Vouch } from '../auth/assertions.js';
+import { checkChallenge, checkProof } from '../auth/credentials.js';
+import { hashOfAccessKey } from '../auth/secrets.js';
+import type { Context } from '../context.js';
+import { type Listing, lockAccounts, readAccounts, refuseRevoked, revoke } from '../directory.js';
+import type { Reader, Transaction } from '../storage/port.js';
+import { type Account, accounts, devices } from '../storage/tables.js';
+import { linkInvalid, spendLink } from './devices.js';
+import type { Handlers } from './handlers.js';
+import { storeKeys } from './keys.js';
+
+const EMPTY_MAILBOX = { lastPosition: 0, messageCount: 0, messageBytes: 0, receiptCount: 0, expiredCount: 0 };
+
+function checkProofs(context: Context, request: ProvenRegistration): void {
+  if (request.accountId !== accountIdOf(accountName(request.account))) {
+    throw new SealstreamError('INVALID_REQUEST', 'The accountId is not that of the account name');
+  }
+  checkChallenge(context, request.challenge);
+  const text = proofText('register', request);
+  checkProof(text, request.deviceKey, request.proof);
+  checkProof(text, request.identityKey, request.identityProof);
+}
+
+/** The device id that this very registration got before. */
+async function earlierAnswer(sql: Reader, request: Registration, account?: Listing): Promise<number | undefined> {
+  await refuseRevoked(sql, request);
+  return account?.devices.find(({ deviceKey }) => deviceKey === request.deviceKey)?.deviceId;
+}
+
+/** Ids keep counting, so that a peer's session with a removed device is not taken for one with a new device. */
+function nextDeviceId({ lastDeviceId, devices }: Listing): number {
+  let id = lastDeviceId;
+  do id = (id % MAX_DEVICE_ID) + 1;
+  while (devices.some(({ deviceId }) => deviceId === id));
+  return id;
+}
+
+async function joined(tx: Transaction, account: Listing, request: Registration, now: number): Promise<Account> {
+  if (request.identityKey !== account.identityKey) throw linkInvalid();
+  await spendLink(tx, account, request.linkId ?? '', now);
+  return account;
+}
+
+async function founded(tx: Transaction, old: Listing, request: Registration, mayReregister: boolean): Promise<Account> {
+  if (old.devices.length > 0) {
+    if (!mayReregister) throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken');
+    await revoke(tx, old.devices);
+  }
+  const { identityKey, accessKey, sealedFromAnyone = false } = request;
+  return { ...old, identityKey, accessKeyHash: hashOfAccessKey(accessKey), sealedFromAnyone: Number(sealedFromAnyone) };
+}
+
+async function register(tx: Transaction, request: Registration, mayReregister: boolean, now: number): Promise<number> {
+  const { accountId, deviceKey, registrationId } = request;
+  // A row to lock, for two who want one name at once. It is rolled back with a refusal.
+  await tx.all("INSERT INTO accounts VALUES (?, '', '', 0, 0) ON CONFLICT DO NOTHING", accountId);
+  const before = (await lockAccounts(tx, [accountId])).get(accountId) as Listing;
+  const earlier = await earlierAnswer(tx, request, before);
+  if (earlier !== undefined) return earlier;
+
+  const account = await (request.linkId
+    ? joined(tx, before, request, now)
+    : founded(tx, before, request, mayReregister));
+  const deviceId = nextDeviceId(before);
+  const [{ mailbox }] = (await tx.all(
+    'UPDATE relay SET last_mailbox = last_mailbox + 1 RETURNING last_mailbox AS mailbox',
+  )) as [{ mailbox: number }];
+  await tx.insert(accounts, [{ ...account, lastDeviceId: deviceId }]);
+  await tx.insert(devices, [
+    { mailbox, accountId, deviceId, deviceKey, registrationId, createdAt: now, ...EMPTY_MAILBOX, nextExpiry: null },
+  ]);
+  await tx.all('INSERT INTO presence (mailbox) VALUES (?)', mailbox);
+  await storeKeys(tx, mailbox, request);
+  return deviceId;
+}
+
+export function registrationRoute(context: Context, vouch: Vouch): Handlers<'register'> {
+  const { storage, runtime, secrets } = context;
+
+  async function registerAnew(request: Registration): Promise<number> {
+    const vouched = request.linkId ? undefined : await vouch(request.accountId, request.assertion);
+    return storage.write((tx) => register(tx, request, vouched?.mayReregister ?? false, Math.floor(runtime.wallNow())));
+  }
+
+  return {
+    async register(request) {
+      checkProofs(context, request);
+      // A repeat is known before its assertion is judged, since that may have expired meanwhile.
+      const account = (await readAccounts(storage, [request.accountId])).get(request.accountId);
+      const deviceId = (await earlierAnswer(storage, request, account)) ?? (await registerAnew(request));
+      return { deviceId, trustRoot: secrets.trustRoot };
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import MultiRecipientMessage from '@signalapp/libsignal-client/dist/SealedSenderMultiRecipientMessage.js';
+import { SealstreamError } from '../../core/errors.js';
+import { GROUP_MEMBERS } from '../../wire/limits.js';
+import type { PostResult, SharedPostResult } from '../../wire/posts.js';
+import { admits } from '../auth/group-tokens.js';
+import { fromBase64, toBase64 } from '../bytes.js';
+import type { Context } from '../context.js';
+import { type Delivery, takeIn } from '../mail/intake.js';
+import { currentNumber } from './group-changes.js';
+import type { Handlers } from './handlers.js';
+import { checkEnvelope, sealedSenderRefused } from './posts.js';
+
+/**
+ * A recipient's message starts with a version byte and 48 bytes of its own key material; the rest is common to all.
+ * We cut two bytes later, at a multiple of three, where the base64 of the parts joins to the base64 of the whole.
+ */
+const HEAD_BYTES = 51;
+
+function parse(envelope: string): MultiRecipientMessage {
+  checkEnvelope(envelope);
+  try {
+    return new MultiRecipientMessage(fromBase64(envelope));
+  } catch {
+    throw new SealstreamError('INVALID_REQUEST', 'The envelope is not a multi-recipient sealed message');
+  }
+}
+
+function split({ settings }: Context, key: string, message: MultiRecipientMessage): Delivery[] {
+  let tail: string | undefined;
+  return Object.entries(message.recipientsByServiceIdString()).map(([accountId, recipient]) => {
+    const bytes = message.messageForRecipient(recipient);
+    if (bytes.length > settings.limits.envelopeBytes) {
+      throw new SealstreamError('MESSAGE_TOO_LARGE', `An envelope may have ${settings.limits.envelopeBytes} bytes`);
+    }
+    const head = toBase64(bytes.subarray(0, HEAD_BYTES));
+    tail ??= toBase64(bytes.subarray(HEAD_BYTES));
+    const { deviceIds, registrationIds } = recipient;
+    const copies = deviceIds.map((deviceId, at) => ({
+      deviceId,
+      registrationId: registrationIds[at] ?? 0,
+      head,
+      tail,
+    }));
+    return { key, accountId, copies };
+  });
+}
+
+function summarize(deliveries: readonly Delivery[], results: readonly PostResult[]): SharedPostResult {
+  const refused = deliveries.flatMap(({ accountId }, at) => {
+    const refusal = results[at]?.refused;
+    return refusal ? [{ accountId, ...refusal }] : [];
+  });
+  const expiries = results.flatMap(({ expiresAt }) => expiresAt ?? []);
+  return {
+    duplicate: results.some(({ duplicate }) => duplicate),
+    expiresAt: expiries.length > 0 ? Math.min(...expiries) : undefined,
+    refused: refused.length > 0 ? refused : undefined,
+  };
+}
+
+export function sharedPostRoute(context: Context): Handlers<'sendShared'> {
+  return {
+    async sendShared({ key, envelope, groupToken, groupId, revision }) {
+      const message = parse(envelope);
+      const accountIds = Object.keys(message.recipientsByServiceIdString());
+      if (accountIds.length === 0 || accountIds.length > GROUP_MEMBERS) {
+        throw new SealstreamError('INVALID_REQUEST', `The envelope must name 1 to ${GROUP_MEMBERS} accounts`);
+      }
+      if (!admits(context, groupToken, accountIds)) throw sealedSenderRefused();
+
+      const deliveries = split(context, key, message);
+      const results = await takeIn(context, deliveries, {
+        async veto(tx, repeats) {
+          if (repeats > 0 || revision >= (await currentNumber(tx, groupId))) return;
+          throw new SealstreamError('GROUP_CONFLICT', 'The group has changed since the revision that the post names');
+        },
+      });
+      return summarize(deliveries, results);
+    },
+  };
+}

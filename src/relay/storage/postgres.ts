@@ -1,0 +1,137 @@
+import pg from 'pg';
+import { firstValueFrom, retry, Subject, tap, timeout } from 'rxjs';
+import { SECOND_MS } from '../../core/durations.js';
+import { SealstreamError } from '../../core/errors.js';
+import type { Logger } from '../../core/logger.js';
+import { reasonOf, unavailable, uncertain } from './failures.js';
+import type { RelayEvent, RelayStorage, SqlValue, Table, Transaction } from './port.js';
+import { CHANNEL, listen, payloadsOf } from './postgres-events.js';
+import { migrationsAfter, SCHEMA_VERSION } from './schema.js';
+
+const POOL_SIZE = 10;
+const CONNECT_TIMEOUT_MS = 10 * SECOND_MS;
+const QUERY_TIMEOUT_MS = 25 * SECOND_MS;
+const RELISTEN_WAIT_MS = SECOND_MS / 2;
+/** "SLRY". */
+const MIGRATION_LOCK = 0x534c5259;
+
+/** A commit is on disk whatever the server's default, and a node that froze does not keep its locks. */
+const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
+  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** Every BIGINT of ours is a safe integer. */
+const types: pg.CustomTypesConfig = {
+  getTypeParser: ((oid, format) =>
+    oid === pg.types.builtins.INT8
+      ? Number
+      : (pg.types.getTypeParser(oid, format) as unknown)) as typeof pg.types.getTypeParser,
+};
+
+const prepared = new Map<string, { name: string; text: string }>();
+
+async function query<Row>(on: pg.Pool | pg.PoolClient, statement: string, params: readonly SqlValue[]): Promise<Row[]> {
+  let count = 0;
+  const named = prepared.get(statement) ?? {
+    name: `s${prepared.size}`,
+    text: statement.replace(/\?/g, () => `$${++count}`),
+  };
+  prepared.set(statement, named);
+  try {
+    return (await on.query({ ...named, values: [...params] })).rows as Row[];
+  } catch (error) {
+    throw unavailable(error);
+  }
+}
+
+/** Any number of rows in one statement. */
+async function insert<Row>(client: pg.PoolClient, table: Table<Row>, rows: readonly Row[]): Promise<void> {
+  if (rows.length === 0) return;
+  const source = `SELECT ${table.columns.join(', ')} FROM json_populate_recordset(NULL::${table.name}, ?)`;
+  const records = rows.map((row) =>
+    Object.fromEntries(table.fields.map((field, at) => [table.columns[at], row[field]])),
+  );
+  await query(client, table.insertion(source), [JSON.stringify(records)]);
+}
+
+async function inTransaction<T>(pool: pg.Pool, work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+  const failWith = (wrap: (cause: unknown) => Error) => (cause: unknown) => Promise.reject(wrap(cause));
+  const client = await pool.connect().catch(failWith(unavailable));
+  let isBroken = false;
+  try {
+    await client.query(BEGIN).catch(failWith(unavailable));
+    const value = await work(client);
+    await client.query('COMMIT').catch(failWith(uncertain));
+    return value;
+  } catch (error) {
+    // After a failure of the database, the connection is dropped, which rolls back too.
+    const isRefusal = error instanceof SealstreamError && error.cause === undefined;
+    isBroken = !isRefusal || !(await client.query('ROLLBACK').catch(() => false));
+    throw error;
+  } finally {
+    client.release(isBroken);
+  }
+}
+
+/** Nodes that start together take turns, and the later ones find nothing to do. */
+async function migrate(client: pg.PoolClient): Promise<void> {
+  await client.query(`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
+    CREATE TABLE IF NOT EXISTS relay_schema (version INTEGER PRIMARY KEY)`);
+  const { rows } = await client.query<{ version: number | null }>('SELECT MAX(version) AS version FROM relay_schema');
+  for (const step of migrationsAfter(rows[0]?.version ?? 0)) {
+    await client.query(step.replaceAll(' WITHOUT ROWID', '').replaceAll(' TEXT', ' TEXT COLLATE "C"'));
+  }
+  await client.query(`INSERT INTO relay_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING`);
+}
+
+function write<T>(pool: pg.Pool, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  return inTransaction(pool, async (client) => {
+    const events: RelayEvent[] = [];
+    const value = await work({
+      all: (statement, ...params) => query(client, statement, params),
+      insert: (table, rows) => insert(client, table, rows),
+      lock: async (statement, ...params) => void (await query(client, `${statement} FOR UPDATE`, params)),
+      publish: (event) => events.push(event),
+    });
+    const notify = `SELECT pg_notify('${CHANNEL}', payload) FROM unnest(CAST(? AS TEXT[])) AS payload`;
+    if (events.length > 0) await query(client, notify, [payloadsOf(events)]);
+    return value;
+  });
+}
+
+/** The engine for any number of nodes. It outlasts a restart of the server, and fails requests meanwhile. */
+export async function openPostgresStorage(url: string, logger: Logger): Promise<RelayStorage> {
+  const config = { connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, keepAlive: true, types };
+  const pool = new pg.Pool({ ...config, max: POOL_SIZE, query_timeout: QUERY_TIMEOUT_MS });
+  // A lost connection fails its next query, which is where it is dealt with.
+  pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
+
+  try {
+    await inTransaction(pool, migrate);
+  } catch (error) {
+    await pool.end();
+    if (error instanceof SealstreamError && error.code === 'STORE_VERSION') throw error;
+    const reason = reasonOf(error instanceof SealstreamError ? error.cause : error);
+    throw new SealstreamError('STORE_FAILED', `Cannot open the PostgreSQL database: ${reason}`);
+  }
+
+  const events$ = new Subject<RelayEvent>();
+  const listening = listen(config)
+    .pipe(
+      tap({ error: (error) => logger.warn({ reason: reasonOf(error) }, 'Lost the notifications of PostgreSQL') }),
+      retry({ delay: RELISTEN_WAIT_MS }),
+    )
+    .subscribe(events$);
+  // Ephemeral messages are lost until we listen. All else is caught up with, so a slow start is no failure.
+  await firstValueFrom(events$.pipe(timeout(CONNECT_TIMEOUT_MS))).catch(() => undefined);
+
+  return {
+    events$,
+    all: (statement, ...params) => query(pool, statement, params),
+    write: (work) => write(pool, work),
+    async close() {
+      listening.unsubscribe();
+      events$.complete();
+      if (!pool.ending) await pool.end();
+    },
+  };
+}
