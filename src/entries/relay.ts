@@ -3,3 +3,4 @@ export type { Logger } from '../core/logger.js';
 export type { Relay, RelayOptions } from '../relay/server/options.js';
 export { startRelay } from '../relay/server/start-relay.js';
 export type { JwtRegistration, RelayLimits, WakeWebhook } from '../relay/settings.js';
+export { accountIdOf } from '../relay/wake/account-id.js';

@@ -25,7 +25,7 @@ const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE presence (
     mailbox BIGINT PRIMARY KEY, socket_epoch BIGINT NOT NULL DEFAULT 0, connected_until BIGINT NOT NULL DEFAULT 0,
-    woken_at BIGINT NOT NULL DEFAULT 0
+    woken_at BIGINT NOT NULL DEFAULT 0, woken_through BIGINT NOT NULL DEFAULT 0
   ) WITHOUT ROWID;
 
   CREATE TABLE signed_keys (mailbox BIGINT PRIMARY KEY, last_key_id INTEGER NOT NULL, prekey TEXT NOT NULL);
