@@ -1,0 +1,187 @@
+import { expect } from 'chai';
+import { distinctUntilChanged, map, scan } from 'rxjs';
+import { inVirtualTime, message, messages, page, receipt, receipts } from 'sealstream/testing';
+import { diagnostics, each, failedWork, failing, faults, MIDDLE, takes } from './mailbox-helpers.js';
+
+const ephemerals = (count: number) => messages(count).map((ephemeral) => ({ ephemeral }));
+const peak = (events$: any, field: string) =>
+  diagnostics(events$).pipe(
+    map((snapshot) => snapshot[field]),
+    scan((most, value) => Math.max(most, value), 0),
+    distinctUntilChanged(),
+  );
+
+describe('B: backpressure', () => {
+  it('[B1] takes at most 32 receipts into a batch, and queues 100 more', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: [{ frames: [['0s', receipts(132)]] }] });
+      relay.subscribe({ onReceipt: takes(1000) });
+
+      expectObservable(relay.watch('socket-ack-receipts', 'pull')).toBe([
+        ['32s', 'socket-ack-receipts r1..r32'],
+        ['64s', 'socket-ack-receipts r33..r64'],
+        ['96s', 'socket-ack-receipts r65..r96'],
+        ['128s', 'socket-ack-receipts r97..r128'],
+        ['132s', 'socket-ack-receipts r129..r132'],
+      ]);
+    }));
+
+  it('[B1] holds no more than 132 of 10,000 receipts for a slow listener, and hands off each once, in order', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: [{ frames: [['0s', receipts(10_000)]] }] });
+      const events$ = relay.subscribe({ onReceipt: takes(10) });
+
+      expectObservable(peak(events$, 'heldReceipts')).toBe([
+        ['0s', 0],
+        ['0s', 100],
+        ['0s', 132],
+      ]);
+      expectObservable(relay.watch('connect')).toBe([['0s', 'connect']]);
+      expectObservable(relay.watch('receipt')).toBe(
+        Array.from({ length: 10_000 }, (_, index) => [index * 10, `receipt r${index + 1}`]),
+      );
+    }));
+
+  it('[B1] shares the queue between messages and receipts', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const frames = [
+        ['0s', message('a')],
+        ['1s', [...messages(99), receipt('R'), receipt('S')]],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe({ onEnvelope: ({ messageId }) => messageId === 'a' && takes(5000)() });
+
+      expectObservable(relay.watch('receipt', 'pull')).toBe([
+        ['5s', 'receipt R'],
+        ['5s', 'pull'],
+        ['5s', 'receipt S'],
+      ]);
+    }));
+
+  it('[B1] starts a pull only between batches, and works on its page before the frames that wait', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: ['a 999ms b 999ms c'], pulls: ['2s p'], values: { p: page(['a']) } });
+      relay.subscribe({ onEnvelope: failing({ a: 1 }, takes(3000)) });
+
+      expectObservable(relay.watch('work', 'pull')).toBe([
+        ['0s', 'work a'],
+        ['1s', 'work b'],
+        ['4s', 'pull'],
+        ['6s', 'work a'],
+        ['9s', 'work c'],
+      ]);
+    }));
+
+  it('[B2] pulls what overflowed as soon as the queue is empty, and then asks the socket for more', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const frames = [
+        ['0s', message('a')],
+        ['500ms', messages(102)],
+        ['200s', message('z')],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe({ onEnvelope: takes(1000) });
+
+      expectObservable(relay.watch('socket-ack', 'pull', 'ack', 'drop')).toBe([
+        ['1s', 'socket-ack a'],
+        ['101s', 'socket-ack m1..m100'],
+        ['101s', 'pull'],
+        ['103s', 'ack m101 m102'],
+        ['103s', 'socket-ack'],
+        ['201s', 'socket-ack z'],
+      ]);
+    }));
+
+  it('[B2] goes on dropping frames until a chain ends with none dropped since its last pull began', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const frames = [
+        ['0s', message('a')],
+        ['500ms', messages(101)],
+        ['50s', message('x')],
+        ['102s', message('y')],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe({ onEnvelope: takes(1000) });
+
+      expectObservable(relay.watch('socket-ack', 'pull', 'ack')).toBe([
+        ['1s', 'socket-ack a'],
+        ['101s', 'socket-ack m1..m100'],
+        ['101s', 'pull'],
+        ['103s', 'ack m101 x'],
+        ['103s', 'pull'],
+        ['104s', 'ack y'],
+        ['104s', 'socket-ack'],
+      ]);
+    }));
+
+  it('[B3] serves ephemeral messages between durable items', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const values = { e: { ephemeral: message('e') }, f: { ephemeral: message('f') } };
+      const relay = scriptRelay({ sockets: ['(ab) 500ms e 2s (cf)'], values });
+      relay.subscribe({ onEnvelope: takes(1000), onEphemeral: takes(1000) });
+
+      expectObservable(relay.watch('work', 'ephemeral')).toBe([
+        ['0s', 'work a'],
+        ['1s', 'ephemeral e'],
+        ['2s', 'work b'],
+        ['3s', 'ephemeral f'],
+        ['4s', 'work c'],
+      ]);
+    }));
+
+  it('[B3] lets no stream of ephemeral messages starve the durable ones', () =>
+    inVirtualTime({ until: '10s' }, ({ scriptRelay, expectObservable }) => {
+      const frames = ephemerals(20).map(
+        (frame, index) => [index * 900, index === 1 ? [frame, message('a')] : frame] as const,
+      );
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe({ onEphemeral: takes(1000) });
+
+      expectObservable(relay.watch('work')).toBe([['1s', 'work a']]);
+    }));
+
+  it('[B3] queues 100 ephemeral messages, reports the rest as dropped, and keeps the socket', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({
+        sockets: [
+          {
+            frames: [
+              ['0s', message('a')],
+              ['1s', ephemerals(101)],
+            ],
+          },
+        ],
+      });
+      const events$ = relay.subscribe({ onEnvelope: takes(5000) });
+
+      expectObservable(faults(events$)).toBe([['1s', 'ephemeral-dropped m101']]);
+      expectObservable(relay.watch('accept', 'drop', 'pull')).toBe(
+        messages(100).map(({ messageId }) => ['5s', `accept ${messageId}`]),
+      );
+    }));
+
+  it('[B4] remembers 1,000 failures, and still retries all the others', () =>
+    inVirtualTime(MIDDLE, async ({ scriptRelay, record, advance }) => {
+      const backlog = messages(1500);
+      const relay = scriptRelay({ sockets: [{ frames: [['0s', backlog]] }] });
+      const onEnvelope = failing(Object.fromEntries(backlog.map(({ messageId }) => [messageId, 2])));
+      const remembered = record(failedWork(relay.subscribe({ onEnvelope })));
+      await advance('1m');
+
+      expect(Math.max(...remembered.values)).to.equal(1000);
+      expect(relay.stored()).to.deep.equal([]);
+    }));
+
+  it('[B4] remembers the last 2,000 messages that it handled', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const frames = [
+        ['0s', messages(2001)],
+        ['2s', message('m2')],
+        ['3s', message('m1')],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe();
+
+      expectObservable(relay.watch('work'), '1s ^').toBe(each('work m1', 3));
+    }));
+});
