@@ -29,6 +29,7 @@ export interface Lane {
   /** Carries the stack of the line that made the expectation. */
   readonly failure: Error;
   expected?: readonly Timed<unknown>[];
+  marbles?: string;
 }
 
 const names = new WeakMap<object, string>();
@@ -72,6 +73,7 @@ export function expectationOf<T>(lane: Lane): Expectation<T> {
     toBe(source: string | Timeline<T>, values?: Record<string, T>, error?: unknown): void {
       if (lane.expected) throw invalidArgument('toBe() was called twice on one expectation');
       lane.expected = eventsOf(source, values, error);
+      if (typeof source === 'string') lane.marbles = source;
     },
   };
 }

@@ -1,9 +1,8 @@
 import { type Duration, durationMs, offsetMs } from './duration.js';
-import { execute, type VirtualTimeOptions } from './run.js';
+import { argumentsOf, execute, type Test, type VirtualTimeOptions } from './run.js';
 import type { RelayScript, ScriptedRelay } from './scripted/script.js';
 import { scriptedRelay } from './scripted/scripted-relay.js';
 import { type TimeTools, withTimeTools } from './time-tools.js';
-import { invalidArgument } from '../core/errors.js';
 
 /** What {@link inVirtualTime} gives to a test. */
 export interface VirtualTime extends TimeTools {
@@ -14,17 +13,6 @@ export interface VirtualTime extends TimeTools {
   readonly jumpWallClock: (by: Duration) => void;
   /** Freezes the mailbox and its network. What falls due meanwhile happens at the end, late. */
   readonly suspend: (duration: Duration) => void;
-}
-
-export type Test<Tools, Result> = (tools: Tools) => Result | Promise<Result>;
-
-export function argumentsOf<Options, Tools, Result>(
-  first: Options | Test<Tools, Result>,
-  second: Test<Tools, Result> | undefined,
-): [Partial<Options>, Test<Tools, Result>] {
-  const [options, test] = second ? [first as Options, second] : [{}, first as Test<Tools, Result>];
-  if (typeof test !== 'function') throw invalidArgument('Give a test function, after the options if there are any');
-  return [options as Partial<Options>, test];
 }
 
 /**

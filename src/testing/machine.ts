@@ -1,4 +1,4 @@
-import { type SchedulerAction, type SchedulerLike, Subscription } from 'rxjs';
+import { type SchedulerAction, Subscription } from 'rxjs';
 import type { Runtime } from '../core/runtime.js';
 import type { Clock } from './clock.js';
 import { formatDuration } from './duration.js';
@@ -70,7 +70,7 @@ export function createMachine({ name, ordinal, clock, random, hold }: MachineOpt
     work.finally(() => (alive ? undefined : new Promise(() => undefined)));
 
   return {
-    scheduler: { now: () => clock.now, schedule } as SchedulerLike,
+    scheduler: { now: () => clock.now, schedule },
     wallNow: () => clock.now + wallOffsetMs,
     random,
     hold: (work) => unlessKilled(hold(work)),

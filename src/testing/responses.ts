@@ -1,6 +1,11 @@
 import type { HttpResponse } from '../transport/network.js';
 import type { ScriptedResponse } from './scripted/script.js';
 
+/** `.test` is reserved, and no request for it leaves the process. */
+export const RELAY_URL = 'https://relay.test';
+/** The close code of a socket that ended with no goodbye. */
+export const ABNORMAL_CLOSURE = 1006;
+
 const CODES: Readonly<Record<number, string>> = {
   401: 'UNAUTHORIZED',
   404: 'NOT_FOUND',

@@ -45,6 +45,17 @@ export interface Run {
   readonly drive: <T>(work: () => T | Promise<T>, what: string) => Promise<T>;
 }
 
+export type Test<Tools, Result> = (tools: Tools) => Result | Promise<Result>;
+
+export function argumentsOf<Options, Tools, Result>(
+  first: Options | Test<Tools, Result>,
+  second: Test<Tools, Result> | undefined,
+): [Partial<Options>, Test<Tools, Result>] {
+  const [options, test] = second ? [first as Options, second] : [{}, first as Test<Tools, Result>];
+  if (typeof test !== 'function') throw invalidArgument('Give a test function, after the options if there are any');
+  return [options, test];
+}
+
 function createRun(options: VirtualTimeOptions): Run {
   const { seed = 1, random } = options;
   if (!Number.isSafeInteger(seed)) throw invalidArgument('seed must be an integer');

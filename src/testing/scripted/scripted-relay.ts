@@ -8,15 +8,13 @@ import { named, subscribeDuring } from '../expectations.js';
 import { leakChecked } from '../leak-checked.js';
 import type { Machine } from '../machine.js';
 import { spanOf } from '../marbles.js';
+import { RELAY_URL } from '../responses.js';
 import type { Run } from '../run.js';
 import { scriptedRequests } from './requests.js';
 import type { Activity, RelayScript, ScriptedRelay } from './script.js';
 import { scriptedSockets } from './sockets.js';
 import type { Stage } from './stage.js';
 import { storedMail } from './stored-mail.js';
-
-/** `.test` is reserved, and no request for it leaves the process. */
-export const RELAY_URL = 'https://relay.test';
 
 function loggedCallbacks(options: Partial<MailboxOptions>, log: Stage['log']): MailboxOptions {
   return {

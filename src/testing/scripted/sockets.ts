@@ -5,10 +5,9 @@ import { PAGE_RECEIPTS } from '../../wire/limits.js';
 import { isReceipt, message, receipt } from '../builders.js';
 import { durationMs } from '../duration.js';
 import { eventsOf, marksOf } from '../marbles.js';
+import { ABNORMAL_CLOSURE } from '../responses.js';
 import type { ScriptedFrame, ScriptedSocket } from './script.js';
 import { attempts, type Stage } from './stage.js';
-
-export const ABNORMAL_CLOSURE = 1006;
 
 type Frame = Exclude<ScriptedFrame, readonly unknown[]>;
 

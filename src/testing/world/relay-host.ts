@@ -1,0 +1,60 @@
+import type { Logger } from '../../core/logger.js';
+import { createRelayCore } from '../../relay/core.js';
+import type { RelaySettings } from '../../relay/settings.js';
+import { openSqliteStorage } from '../../relay/storage/sqlite.js';
+import { durationMs } from '../duration.js';
+import type { Run } from '../run.js';
+import type { World, WorldOptions } from './api.js';
+import type { RelayProcess } from './endpoint.js';
+
+export const SILENT: Logger = { warn: () => undefined, error: () => undefined };
+
+export interface RelayHost {
+  /** Undefined while the Relay is down. */
+  readonly current: () => RelayProcess | undefined;
+  readonly start: () => Promise<void>;
+  readonly restart: World['restartRelay'];
+  readonly close: () => Promise<void>;
+}
+
+/** Runs one Relay after another on one database. */
+export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOptions['relay'] = {}): RelayHost {
+  const storage = openSqliteStorage(database);
+  let settings: RelaySettings = { logger: SILENT, ...first };
+  let current: RelayProcess | undefined;
+  let restarts = 0;
+
+  async function start(): Promise<void> {
+    const machine = run.machine('the Relay');
+    current = { core: await createRelayCore({ storage, runtime: machine, settings }), machine, connections: new Set() };
+  }
+
+  async function stop(crash: boolean): Promise<void> {
+    const relay = current;
+    if (!relay) return;
+    current = undefined;
+    if (crash) relay.machine.kill();
+    else await relay.core.close().then(() => run.advance(0));
+    relay.connections.forEach((connection) => connection.cut());
+    // This only stops the dead Relay from listening to the storage: its sockets are cut already.
+    if (crash) void relay.core.close();
+  }
+
+  return {
+    current: () => current,
+    start,
+    async restart({ downFor = 0, crash = false, settings: changes } = {}) {
+      const downMs = durationMs(downFor);
+      const restart = ++restarts;
+      settings = { ...settings, ...changes };
+      await stop(crash);
+      await run.advance(downMs);
+      if (restart === restarts) await start();
+    },
+    async close() {
+      restarts++;
+      await stop(false);
+      await storage.close();
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { Observable } from 'rxjs';
+import type { RelayResponse } from '../../relay/contract.js';
+import type { HttpRequest, HttpResponse, Network } from '../../transport/network.js';
+import { connectionLost } from '../responses.js';
+import type { Connection, Endpoint, RelayProcess, Wires } from './endpoint.js';
+import { type Outcome, routeOf } from './interceptors.js';
+
+export function httpResponseOf({ status, headers, body }: RelayResponse): HttpResponse {
+  return { status, body, retryAfter: headers['retry-after'] };
+}
+
+/** Has the Relay do `work` in a step of its own. It is lost if the Relay is out of reach, or dies meanwhile. */
+export function atRelay(
+  relay: RelayProcess | undefined,
+  wires: Wires,
+  work: (relay: RelayProcess) => Promise<Outcome>,
+): Promise<Outcome> {
+  if (!relay) return Promise.resolve('lost');
+  return new Promise<Outcome>((settle) => {
+    const connection: Connection = { cut: () => settle('lost') };
+    relay.connections.add(connection);
+    relay.machine.after(0, () => {
+      void work(relay)
+        .then(settle, wires.fail)
+        .finally(() => relay.connections.delete(connection));
+    });
+  });
+}
+
+export function worldRequests(from: Endpoint, wires: Wires): Network['request'] {
+  const { machine, uplink, connections, device } = from;
+
+  function serve({ method, url, headers }: HttpRequest, text: string): Promise<Outcome> {
+    const path = `/v1/${routeOf(url)}`;
+    const request = { method, path, headers, address: device.address, readBody: () => Promise.resolve(text) };
+    return atRelay(wires.relayFor(from), wires, ({ core }) => core.handle(request).then(httpResponseOf));
+  }
+
+  return (request) =>
+    new Observable((client) => {
+      if (!machine.isAlive()) return undefined;
+      const { url, sealed, headers, body: text = '' } = request;
+      const end = (outcome: Outcome): void => {
+        if (outcome === 'hung') return;
+        machine.after(wires.latencyMs, () => {
+          if (outcome === 'lost') return client.error(connectionLost());
+          client.next(outcome);
+          client.complete();
+        });
+      };
+      const connection: Connection = { cut: () => end('lost') };
+      connections.add(connection);
+      // Giving up on a request does not call it back: it may still reach the Relay.
+      uplink.after(0, () => {
+        const deliver = (sent: string): Promise<Outcome> =>
+          new Promise((settle) => uplink.after(wires.latencyMs, () => settle(serve(request, sent))));
+        const carried = wires.interceptors.carry({ from, route: routeOf(url), sealed, headers, text }, deliver);
+        if (wires.isOffline(from)) connection.cut();
+        void carried.then(end);
+      });
+      return () => connections.delete(connection);
+    });
+}
