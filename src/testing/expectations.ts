@@ -1,7 +1,7 @@
-import { channel } from 'node:diagnostics_channel';
 import { isObservable, materialize, type Observable } from 'rxjs';
 import { MINUTE_MS } from '../core/durations.js';
 import { invalidArgument } from '../core/errors.js';
+import { assertedLanes } from './diagram-feed.js';
 import { durationMs } from './duration.js';
 import { eventsOf, type Span, spanOf, type Timed, type Timeline } from './marbles.js';
 import { describeMismatch } from './mismatch.js';
@@ -9,9 +9,6 @@ import type { Run } from './run.js';
 
 /** Longer than any wait of the mailbox and than a handler's timeout, so that an event too many has time to show. */
 const WATCH_AFTER_LAST_EVENT_MS = 5 * MINUTE_MS;
-
-/** Tells the generator of docs/timing/ what a passing test asserted. */
-export const assertedLanes = channel('sealstream:testing:lanes');
 
 /** What a stream is to do. It is checked once the test's function has finished, and the watching has ended. */
 export interface Expectation<T> {
@@ -104,5 +101,5 @@ export function check(lanes: readonly Lane[]): void {
     failure.stack = `Error: ${failure.message}${frames}`;
     throw failure;
   }
-  if (assertedLanes.hasSubscribers) assertedLanes.publish(lanes);
+  assertedLanes.publish(lanes);
 }

@@ -34,8 +34,14 @@ export async function inVirtualTime<T>(
         scheduler: mailbox.scheduler,
         random: mailbox.random,
         wallNow: mailbox.wallNow,
-        jumpWallClock: (by) => mailbox.jumpWallClock(offsetMs(by)),
-        suspend: (duration) => mailbox.suspend(durationMs(duration)),
+        jumpWallClock(by) {
+          mailbox.jumpWallClock(offsetMs(by));
+          run.cause('date jumps');
+        },
+        suspend(duration) {
+          mailbox.suspend(durationMs(duration));
+          run.cause('suspend');
+        },
         scriptRelay: (script = {}) => scriptedRelay(run, mailbox, script),
       }),
     );

@@ -2,6 +2,7 @@ import { Subscription } from 'rxjs';
 import { invalidArgument } from '../core/errors.js';
 import { withAmbient } from './ambient.js';
 import { Clock } from './clock.js';
+import { causes } from './diagram-feed.js';
 import { type Duration, durationMs, formatDuration } from './duration.js';
 import { createMachine, type Machine } from './machine.js';
 import { seededRandom } from './random.js';
@@ -41,6 +42,8 @@ export interface Run {
   readonly machine: (name: string) => Machine;
   readonly advance: (ms: number) => Promise<void>;
   readonly fail: (error: unknown) => void;
+  /** Tells the diagrams what the test has just made happen. */
+  readonly cause: (text: string) => void;
   /** Fires timers until `work` settles. */
   readonly drive: <T>(work: () => T | Promise<T>, what: string) => Promise<T>;
 }
@@ -116,6 +119,7 @@ function createRun(options: VirtualTimeOptions): Run {
     machine,
     advance,
     fail,
+    cause: (text) => causes.publish({ at: clock.now, text }),
     drive,
   };
 }

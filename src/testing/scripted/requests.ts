@@ -70,10 +70,12 @@ export function scriptedRequests(stage: Stage): Network['request'] {
         let isOpen = true;
         log(call.activity, ...call.ids);
         subscriber.add(() => isOpen && log('abort', call.activity));
-        if (answer === 'hung') return undefined;
+        if (answer === 'hung') return stage.cause(`${call.activity} hangs`);
         return after(delayMs, () => {
           isOpen = false;
           const response = respond(answer, call, stage);
+          if (response?.status !== 200) stage.cause(`${call.activity} ${response?.status ?? 'lost'}`);
+          else if (delayMs > 0) stage.cause(`${call.activity} answered`);
           if (!response) return subscriber.error(connectionLost());
           subscriber.next(response);
           subscriber.complete();

@@ -16,6 +16,8 @@ import { scriptedSockets } from './sockets.js';
 import type { Stage } from './stage.js';
 import { storedMail } from './stored-mail.js';
 
+const RELAY_ACTIVITIES: readonly Activity[] = ['open', 'frame', 'close'];
+
 function loggedCallbacks(options: Partial<MailboxOptions>, log: Stage['log']): MailboxOptions {
   return {
     ...options,
@@ -28,12 +30,17 @@ function loggedCallbacks(options: Partial<MailboxOptions>, log: Stage['log']): M
 }
 
 export function scriptedRelay(run: Run, machine: Machine, script: RelayScript): ScriptedRelay {
-  const lines$ = new Subject<{ activity: Activity; ids: readonly string[] }>();
+  const lines$ = new Subject<{ activity: Activity; line: string }>();
   const stage: Stage = {
     script,
     mail: storedMail(),
     after: machine.after,
-    log: (activity, ...ids) => lines$.next({ activity, ids }),
+    log(activity, ...ids) {
+      const line = [activity, ...shortIds(ids)].join(' ');
+      if (RELAY_ACTIVITIES.includes(activity)) run.cause(line);
+      lines$.next({ activity, line });
+    },
+    cause: run.cause,
     fail: run.fail,
   };
   script.stored?.forEach(stage.mail.add);
@@ -50,7 +57,7 @@ export function scriptedRelay(run: Run, machine: Machine, script: RelayScript): 
         activities.join(', ') || 'activity',
         lines$.pipe(
           filter(({ activity }) => activities.length === 0 || activities.includes(activity)),
-          map(({ activity, ids }) => [activity, ...shortIds(ids)].join(' ')),
+          map(({ line }) => line),
         ),
       ),
     subscribe(options = {}, subscriptionMarbles = '^') {

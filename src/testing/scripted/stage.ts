@@ -8,6 +8,7 @@ export interface Stage {
   readonly mail: StoredMail;
   readonly after: Machine['after'];
   readonly log: (activity: Activity, ...ids: readonly string[]) => void;
+  readonly cause: (text: string) => void;
   /** A mistake in the script must fail the test, and not pass for a failure of the network. */
   readonly fail: (error: unknown) => void;
 }

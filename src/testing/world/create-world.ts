@@ -54,6 +54,7 @@ export async function createWorld(run: Run, options: WorldOptions): Promise<Omit
       const end = (): void => void outages.delete(covers);
       if (duration !== undefined) run.clock.set(durationMs(duration), 0, end);
       outages.add(covers);
+      run.cause(`${typeof target === 'string' ? target : target.account} offline`);
       connectionsOf(target).forEach((connection) => connection.cut());
       return end;
     },

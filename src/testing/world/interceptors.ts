@@ -88,6 +88,7 @@ export function createInterceptors(run: Run, pick: (target: Target) => (endpoint
       };
       const decide = async (): Promise<Outcome> => {
         const fate = checkedFate(await rule.decide(trafficOf(parcel), forward));
+        if (fate) run.cause(`${parcel.route} ${typeof fate === 'string' ? fate : (fate.status ?? 'rewritten')}`);
         if (fate === 'request-lost') return 'lost';
         if (fate === 'hung') return 'hung';
         if (typeof fate === 'object') return responseOf(fate);
