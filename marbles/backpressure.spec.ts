@@ -114,6 +114,17 @@ describe('B: backpressure', () => {
       ]);
     }));
 
+  it('[B2] asks the socket for more receipts too, if it dropped any', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: [{ frames: [['0s', [...messages(200), receipt('R')]]] }] });
+      relay.subscribe({ commitBatch: takes(1000) });
+
+      expectObservable(relay.watch('ack', 'socket-ack-receipts')).toBe([
+        ['3s', 'ack R'],
+        ['3s', 'socket-ack-receipts'],
+      ]);
+    }));
+
   it('[B3] serves ephemeral messages between durable items', () =>
     inVirtualTime(({ scriptRelay, expectObservable }) => {
       const values = { e: { ephemeral: message('e') }, f: { ephemeral: message('f') } };

@@ -44,9 +44,11 @@ export function createMailboxEngine(
     checkForSuspend: () => session.checkForSuspend(),
     pullOnce: (cursor, interrupted$) => defer(() => session.pullOnce(cursor, interrupted$)),
     disconnect() {
+      const hadStopped = session.hasStopped();
       session = newSession();
       disconnects$.next();
-      reports$.next({ type: 'connection', state: 'stopped' });
+      // A plain `stopped` would hide the final reason from whoever shows the latest state.
+      if (!hadStopped) reports$.next({ type: 'connection', state: 'stopped' });
     },
   };
 }

@@ -31,19 +31,21 @@ export function createIntake({ record, report, state, options }: Context): Intak
   let durables: QueueView<Item> = UNUSED;
   let ephemerals: QueueView<MailboxMessage> = UNUSED;
 
+  const dropped = (items: readonly Item[]): void => record({ type: 'framesDropped', receipts: countReceipts(items) });
+
   const queueDurables = (bursts$: Observable<readonly RelayFrame[]>): Observable<unknown> =>
     bursts$.pipe(
       map(durableItems),
       filter((items) => {
         // Nothing may overtake what an overflow left in the Relay.
         const turnedAway = items.length > 0 && state().overflow !== undefined;
-        if (turnedAway) record({ type: 'framesDropped' });
+        if (turnedAway) dropped(items);
         return !turnedAway;
       }),
       boundedQueue({ capacity: QUEUE_CAPACITY }),
       tap((view) => {
         durables = view;
-        if (view.dropped.length > 0) record({ type: 'framesDropped' });
+        if (view.dropped.length > 0) dropped(view.dropped);
         else record({ type: 'queueChanged', depth: view.waiting.length, receipts: countReceipts(view.waiting) });
       }),
     );

@@ -25,6 +25,8 @@ import { timers } from './timers.js';
 export interface Session extends Omit<MailboxEngine, 'events$' | 'disconnect'> {
   /** Runs the session. */
   readonly state$: Observable<State>;
+  /** Whether it has reported a final reason, and has not been told to listen since. */
+  readonly hasStopped: () => boolean;
 }
 
 export type Surroundings = Omit<Context, keyof Store | 'stop' | 'checkForSuspend'>;
@@ -59,16 +61,17 @@ export function createSession(surroundings: Surroundings): Session {
   }
 
   function stop(reason: string): void {
-    const wasConnecting = state().listening || state().socket !== undefined;
+    if (state().stopped) return;
     wantsSocket$.next(false);
-    record({ type: 'socketReleased' });
+    record({ type: 'stopped' });
     quiesce();
-    if (wasConnecting) report({ type: 'connection', state: 'stopped', reason });
+    report({ type: 'connection', state: 'stopped', reason });
   }
 
   const effects$ = merge(socket$, acknowledgeCompleted(context), timers(context), lane(context, intake));
   return {
     state$: merge(effects$, context.state$).pipe(finalize(() => ended$.next())),
+    hasStopped: () => state().stopped,
     listen,
     quiesce,
     checkForSuspend,

@@ -2,6 +2,7 @@ import { catchError, EMPTY, finalize, ignoreElements, type Observable } from 'rx
 import { singleFlight } from '../../operators/single-flight.js';
 import type { Context } from '../context.js';
 import type { Intake } from '../intake.js';
+import { isFinal, reasonOf } from '../reasons.js';
 import { type Job, nextJob } from '../state/next-job.js';
 import { workBurst } from './burst.js';
 import { serveEphemerals } from './ephemerals.js';
@@ -33,13 +34,18 @@ export function lane(context: Context, intake: Intake): Observable<never> {
     }
   }
 
+  /** The job has reported and recorded the failure, so a wait will bring the retry, unless none can help. */
+  function requestFailed(error: unknown): Observable<never> {
+    if (isFinal(reasonOf(error))) context.stop(reasonOf(error));
+    return EMPTY;
+  }
+
   return state$.pipe(
     singleFlight(() => {
       const job = nextJob(state());
       if (!job) return EMPTY;
       return perform(job).pipe(
-        // A failed request has been reported and recorded. Its error serves only to end the job.
-        catchError(() => EMPTY),
+        catchError(requestFailed),
         finalize(() => record({ type: 'jobEnded' })),
       );
     }),

@@ -8,7 +8,7 @@ import { retryAfterOf } from '../reasons.js';
 import type { PageSummary } from '../state/facts.js';
 import { workBatch } from './batch.js';
 import { acknowledgeByHttp, pullPage } from './requests.js';
-import { acknowledgeMessages } from './socket-acks.js';
+import { acknowledgeMessages, acknowledgeReceipts } from './socket-acks.js';
 import type { Tally } from './verdicts.js';
 
 /** One link of a chain: pull a page, work on it, acknowledge it, and wait for the answer (P1). */
@@ -24,7 +24,10 @@ export function workPull(context: Context, intake: Intake, cursor: string | unde
   const acknowledged = (page: PageSummary, removedWork: boolean): void => {
     const overflowed = state().overflow;
     record({ type: 'pageAcknowledged', page, removedWork });
-    if (overflowed && !state().overflow) acknowledgeMessages(context, []); // B2
+    if (!overflowed || state().overflow) return;
+    // The Relay may still be waiting to hear about the frames that were dropped (B2).
+    acknowledgeMessages(context, []);
+    if (overflowed.anyReceipts) acknowledgeReceipts(context, []);
   };
 
   record({ type: 'pullStarted', cursor, at: scheduler.now() });

@@ -2,7 +2,7 @@ import { concat, defer, map, type Observable, of, reduce, take, tap, throwIfEmpt
 import { IDS_PER_ACK } from '../../wire/limits.js';
 import type { MailboxPage } from '../../wire/mailbox.js';
 import type { Context } from '../context.js';
-import { isFinal, reasonOf, retryAfterOf } from '../reasons.js';
+import { retryAfterOf } from '../reasons.js';
 import type { Ids } from '../state/facts.js';
 import { onSettled } from './on-settled.js';
 
@@ -47,7 +47,7 @@ export function inChunks(ids: readonly string[]): readonly (readonly string[])[]
   return Array.from({ length }, (_, index) => ids.slice(index * IDS_PER_ACK, (index + 1) * IDS_PER_ACK));
 }
 
-function request<T>({ record, stop }: Context, kind: 'pull' | 'ack', send: () => Observable<T>): Observable<T> {
+function request<T>({ record }: Context, kind: 'pull' | 'ack', send: () => Observable<T>): Observable<T> {
   return defer(() => {
     record({ type: 'requestChanged', request: kind });
     return send();
@@ -55,6 +55,5 @@ function request<T>({ record, stop }: Context, kind: 'pull' | 'ack', send: () =>
     take(1),
     throwIfEmpty(),
     onSettled(() => record({ type: 'requestChanged' })),
-    tap({ error: (error: unknown) => isFinal(reasonOf(error)) && stop(reasonOf(error)) }),
   );
 }

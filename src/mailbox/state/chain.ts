@@ -4,8 +4,12 @@ import { changesMode } from './wait.js';
 /** A run of pulls that follow one another with no wait. `cursor` is where the current or next one starts. */
 export type Chain = { readonly cursor?: string } | undefined;
 
-/** Durable frames are being dropped. `missed`: some were after the last pull began, so it may not cover them. */
-export type Overflow = { readonly missed: boolean } | undefined;
+/** Durable frames are being dropped. */
+export interface Overflow {
+  /** Some were dropped after the last pull began, so it may not cover them. */
+  readonly missed: boolean;
+  readonly anyReceipts: boolean;
+}
 
 /** How a chain goes on after a page, if it does (P2, P3, P8, P9). */
 export function chainAfter(page: PageSummary, removedWork: boolean): Chain {
@@ -22,10 +26,10 @@ export function chain(state: Chain, fact: Fact): Chain {
 }
 
 /** B2. */
-export function overflow(state: Overflow, fact: Fact): Overflow {
-  if (fact.type === 'framesDropped') return { missed: true };
+export function overflow(state: Overflow | undefined, fact: Fact): Overflow | undefined {
+  if (fact.type === 'framesDropped') return { missed: true, anyReceipts: state?.anyReceipts || fact.receipts > 0 };
   if (!state || changesMode(fact)) return undefined;
-  if (fact.type === 'pullStarted') return { missed: false };
+  if (fact.type === 'pullStarted') return { ...state, missed: false };
   const chainEnded = fact.type === 'pageAcknowledged' && !chainAfter(fact.page, fact.removedWork);
   return chainEnded && !state.missed ? undefined : state;
 }

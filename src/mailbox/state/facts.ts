@@ -33,16 +33,16 @@ export type Fact =
   // Commands
   | { type: 'listened' }
   | { type: 'quiesced' }
+  | { type: 'stopped' }
   | { type: 'pullRequested' }
   | { type: 'wakeRequested'; wake: Wake }
   | { type: 'wakeLeftLine'; wake: Wake }
   // The socket, and its queues
   | { type: 'socketOpened'; send: (frame: ClientFrame) => void }
   | { type: 'socketLost' }
-  | { type: 'socketReleased' }
   | { type: 'queueChanged'; depth: number; receipts: number }
   | { type: 'ephemeralsChanged'; depth: number }
-  | { type: 'framesDropped' }
+  | { type: 'framesDropped'; receipts: number }
   // The lane
   | { type: 'jobStarted' }
   | { type: 'jobEnded' }

@@ -10,6 +10,8 @@ import { advance, changesMode, startsHeadPull, type Wait } from './wait.js';
 /** What the socket, the queues and the lane are doing. */
 interface Activity {
   readonly listening: boolean;
+  /** For a final reason (C7). */
+  readonly stopped: boolean;
   /** Undefined until the first socket has opened or failed to. */
   readonly socket?: { readonly send: (frame: ClientFrame) => void } | 'down';
   readonly queueDepth: number;
@@ -46,6 +48,7 @@ const NO_SOCKET = { socket: undefined, queueDepth: 0, queuedReceipts: 0, ephemer
 export const IDLE: State = {
   ...NO_SOCKET,
   listening: false,
+  stopped: false,
   ephemeralsFirst: false,
   batchReceipts: 0,
   wakes: [],
@@ -78,15 +81,15 @@ export function openSocket({ socket }: State): Exclude<State['socket'], 'down'> 
 function activity(state: Activity, fact: Fact): Partial<Activity> {
   switch (fact.type) {
     case 'listened':
-      return { ...NO_SOCKET, listening: true };
+      return { ...NO_SOCKET, listening: true, stopped: false };
     case 'quiesced':
       return { listening: false, job: state.job && 'halted' };
+    case 'stopped':
+      return { ...NO_SOCKET, stopped: true, timers: { ...state.timers, reconnect: undefined } };
     case 'socketOpened':
       return { socket: { send: fact.send } };
     case 'socketLost':
       return { socket: 'down' };
-    case 'socketReleased':
-      return { ...NO_SOCKET, timers: { ...state.timers, reconnect: undefined } };
     case 'queueChanged':
       return { queueDepth: fact.depth, queuedReceipts: fact.receipts };
     case 'ephemeralsChanged':
