@@ -13,7 +13,8 @@ function heapAfterGc() {
 describe('a mailbox that runs for long', () => {
   it('[B4] keeps a level heap across 10,000 reconnects', () => {
     const scheduler = new VirtualTimeScheduler();
-    const runtime = { scheduler, wallNow: () => scheduler.now(), random: () => 0.5, hold: (work) => work };
+    // Each reconnect then takes 1.2 s, which leaves room for one recovery pull.
+    const runtime = { scheduler, wallNow: () => scheduler.now(), random: () => 0.04, hold: (work) => work };
     const heaps = new Map<number, number>();
     let sockets = 0;
     const network: any = {

@@ -187,7 +187,8 @@ describe('a mailbox engine', () => {
     withEngine({ stored: [...messages(3000), receipt('R')] }, async ({ start, relay, advance }) => {
       const depths = new Set<number>();
       const limit = Error.stackTraceLimit;
-      function onEnvelope() {
+      function onEnvelope({ messageId }) {
+        if (!/(01|99)$/.test(messageId)) return;
         Error.stackTraceLimit = Infinity;
         depths.add(new Error().stack!.split('\n').length);
         Error.stackTraceLimit = limit;

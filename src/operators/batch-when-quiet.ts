@@ -19,8 +19,8 @@ import { requireCount, requireDuration } from './arguments.js';
  * while nothing is held.
  *
  * ```text
- * source    -a-b------c-d-e-f---ghijk--|      quietMs: 3, maxAgeMs: 7, maxSize: 4
- * result    ------x---------y------z---(w|)   x: ab, y: cdef, z: ghij, w: k
+ * source    -a-b------c-d-e-f---ghijkl-|       quietMs: 3, maxAgeMs: 7, maxSize: 5
+ * result    ------x----------y------z--(w|)    x: ab, y: cdef, z: ghijk, w: l
  * ```
  */
 export function batchWhenQuiet<T>(options: {

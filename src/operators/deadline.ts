@@ -14,7 +14,7 @@ import { requireDuration, requireFunction } from './arguments.js';
  * with `timeout`, values buy no time, so a response that trickles is cut off too.
  *
  * ```text
- * source    --a--b--c--d--|      deadlineMs: 7
+ * source    --a--b--c|                      deadline(7)
  * result    --a--b-#
  * ```
  */

@@ -44,9 +44,8 @@ export function between(lowMs: number, highMs: number, random: () => number): nu
  * keeps clients that failed together from returning together.
  *
  * ```text
- * attempts  -#  -#    -#        -a-b|      firstCeilingMs: 2, at the top of each range
- * waits      └─2┘└─4──┘└─8──────┘
- * result    ---------------------a-b|
+ * source    a#                              firstCeilingMs: 2, maxCeilingMs: 6
+ * result    a--a----a------a------a         at the top of each range
  * ```
  */
 export function retryWithBackoff<T>(options: BackoffOptions<T>): MonoTypeOperatorFunction<T> {

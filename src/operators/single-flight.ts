@@ -16,10 +16,9 @@ import { requireFunction } from './arguments.js';
  * turn: `concatMap` would keep them all, and `exhaustMap` none. A flight that feeds the source does not grow the stack.
  *
  * ```text
- * source    -a-b-c-------d------|
- * flights    ------A|    ------D|
- *                   ---C|
- * result    -------A---C-------D|
+ * source    -a-b-c-------d|
+ * flight     ----x|                         for each value
+ * result    -----a----c------d|
  * ```
  */
 export function singleFlight<T, R>(project: (value: T) => ObservableInput<R>): OperatorFunction<T, R> {
