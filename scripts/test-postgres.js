@@ -7,12 +7,13 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 const SUITES = ['spec/relay/core/*.spec.ts', 'spec/**/*.pg.ts'];
+const PROGRAMS = ['initdb', 'pg_ctl', 'pg_dump', 'pg_restore'];
 const DEBIAN_HOME = '/usr/lib/postgresql';
 
 function findBinaries() {
   const versions = existsSync(DEBIAN_HOME) ? readdirSync(DEBIAN_HOME).sort((a, b) => b - a) : [];
   const folders = [...process.env.PATH.split(delimiter), ...versions.map((name) => join(DEBIAN_HOME, name, 'bin'))];
-  const found = folders.find((folder) => ['initdb', 'pg_ctl'].every((name) => existsSync(join(folder, name))));
+  const found = folders.find((folder) => PROGRAMS.every((name) => existsSync(join(folder, name))));
   if (found) return found;
   console.error('PostgreSQL was not found. Install it (apt-get install postgresql), or put initdb on the PATH.');
   process.exit(1);
@@ -43,7 +44,11 @@ const control = [join(binaries, 'pg_ctl'), ['-D', data, '-l', join(folder, 'log'
 const pgCtl = (...args) => execFileSync(control[0], [...control[1], ...args], options);
 
 try {
-  execFileSync(join(binaries, 'initdb'), ['-D', data, '-U', 'relay', '-A', 'trust', '--no-locale', '--no-sync'], options);
+  execFileSync(
+    join(binaries, 'initdb'),
+    ['-D', data, '-U', 'relay', '-A', 'trust', '--no-locale', '--no-sync'],
+    options,
+  );
   pgCtl('start');
   const env = {
     ...process.env,

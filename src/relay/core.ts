@@ -23,6 +23,7 @@ import { type RelaySettings, resolveSettings } from './settings.js';
 import { createHub } from './socket/hub.js';
 import type { RelayStorage } from './storage/port.js';
 import { sweeping } from './sweeper.js';
+import { waking } from './wake/waking.js';
 
 export interface RelayCoreOptions {
   readonly storage: RelayStorage;
@@ -70,11 +71,12 @@ const closingWith = (code: number): Handshake => ({ attach: (socket) => turnAway
 
 export async function createRelayCore(options: RelayCoreOptions): Promise<RelayCore> {
   const context = await createContext(options);
-  const { logger } = context.settings;
+  const { logger, wakeWebhook } = context.settings;
   const spend = createRates(context);
   const route = createRouter(context, await createHandlers(context), spend);
   const hub = createHub(context);
   const chores = sweeping(context).subscribe();
+  const wakes = wakeWebhook && waking(context, hub, wakeWebhook).subscribe();
 
   async function handshake(protocols: readonly string[], address: string): Promise<Handshake> {
     spend('addressRequestsPerMinute', { address });
@@ -98,7 +100,10 @@ export async function createRelayCore(options: RelayCoreOptions): Promise<RelayC
           ),
     close() {
       chores.unsubscribe();
-      return hub.close();
+      // The sockets go first, so that their devices are recorded as offline.
+      const closing = hub.close();
+      wakes?.unsubscribe();
+      return closing;
     },
   };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import pg from 'pg';
+import type pg from 'pg';
 import { Observable } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
 import type { RelayEvent } from './port.js';
@@ -21,9 +21,9 @@ export function payloadsOf(events: readonly RelayEvent[]): string[] {
 }
 
 /** One LISTEN connection. It starts with `eventsMissed`, and errors when it is lost or stops answering. */
-export function listen(config: pg.ClientConfig): Observable<RelayEvent> {
+export function listen(Client: typeof pg.Client, config: pg.ClientConfig): Observable<RelayEvent> {
   return new Observable((subscriber) => {
-    const client = new pg.Client({ ...config, query_timeout: HEARTBEAT_MS });
+    const client = new Client({ ...config, query_timeout: HEARTBEAT_MS });
     const fail = (error: unknown): void => subscriber.error(error);
     let json = '';
     client.on('error', fail).on('notification', ({ payload = '' }) => {

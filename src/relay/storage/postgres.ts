@@ -1,4 +1,4 @@
-import pg from 'pg';
+import type pg from 'pg';
 import { firstValueFrom, retry, Subject, tap, timeout } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
@@ -18,14 +18,6 @@ const MIGRATION_LOCK = 0x534c5259;
 /** A commit is on disk whatever the server's default, and a node that froze does not keep its locks. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
-
-/** Every BIGINT of ours is a safe integer. */
-const types: pg.CustomTypesConfig = {
-  getTypeParser: ((oid, format) =>
-    oid === pg.types.builtins.INT8
-      ? Number
-      : (pg.types.getTypeParser(oid, format) as unknown)) as typeof pg.types.getTypeParser,
-};
 
 const prepared = new Map<string, { name: string; text: string }>();
 
@@ -100,8 +92,12 @@ function write<T>(pool: pg.Pool, work: (tx: Transaction) => Promise<T>): Promise
 
 /** The engine for any number of nodes. It outlasts a restart of the server, and fails requests meanwhile. */
 export async function openPostgresStorage(url: string, logger: Logger): Promise<RelayStorage> {
+  const { default: driver } = await import('pg');
+  const types = new driver.TypeOverrides();
+  // Every BIGINT of ours is a safe integer.
+  types.setTypeParser(driver.types.builtins.INT8, Number);
   const config = { connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, keepAlive: true, types };
-  const pool = new pg.Pool({ ...config, max: POOL_SIZE, query_timeout: QUERY_TIMEOUT_MS });
+  const pool = new driver.Pool({ ...config, max: POOL_SIZE, query_timeout: QUERY_TIMEOUT_MS });
   // A lost connection fails its next query, which is where it is dealt with.
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
 
@@ -115,7 +111,7 @@ export async function openPostgresStorage(url: string, logger: Logger): Promise<
   }
 
   const events$ = new Subject<RelayEvent>();
-  const listening = listen(config)
+  const listening = listen(driver.Client, config)
     .pipe(
       tap({ error: (error) => logger.warn({ reason: reasonOf(error) }, 'Lost the notifications of PostgreSQL') }),
       retry({ delay: RELISTEN_WAIT_MS }),
