@@ -53,11 +53,14 @@ describe('A: acknowledgments', () => {
   ] as const) {
     it(`[A3] counts ${kind} as a loss, and abandons the chain`, () =>
       inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
-        const pulls = [page(['a'], { retainedWork: true, nextCursor: 'c' })];
+        const pulls = [
+          page([], { retainedWork: true, nextCursor: 'c1' }),
+          page(['a'], { retainedWork: true, nextCursor: 'c2' }),
+        ];
         const relay = scriptRelay({ sockets: onePull(), pulls, acks: [outcome] });
 
         expectObservable(faults(relay.subscribe())).toBe(each('ack-lost', lostAt));
-        expectObservable(relay.watch('pull')).toBe(each('pull', 2, lostAt + 2));
+        expectObservable(relay.watch('pull')).toBe([['2s', 'pull'], ['2s', 'pull c1'], ...each('pull', lostAt + 2)]);
       }));
   }
 

@@ -127,6 +127,15 @@ describe('P: pull pages', () => {
       ]);
     }));
 
+  it('[P6] does not put the base back for a cursor page that leaves no failed work', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const pulls = [page(['a'], { retainedWork: true, nextCursor: 'c' }), page(['a'])];
+      const relay = scriptRelay({ sockets: ['a 2999ms b'], pulls });
+      relay.subscribe({ onEnvelope: failing({ a: 2, b: 2 }) });
+
+      expectObservable(relay.watch('pull')).toBe([['2s', 'pull'], ['2s', 'pull c'], ...each('pull', 6, 14)]);
+    }));
+
   for (const [kind, body] of Object.entries({
     'whose failedEntries is no list': { messages: [message('a')], failedEntries: 'x' },
     'with a failed entry that has no reason': { messages: [message('a')], failedEntries: [{ messageId: 'x' }] },

@@ -64,6 +64,20 @@ describe('a mailbox engine', () => {
     }),
   );
 
+  it(
+    'does not continue past a page that was cut short, although it listens again before that is committed',
+    withEngine({ stored: messages(150) }, ({ start, relay, expectObservable, at }) => {
+      expectObservable(relay.watch('pull', 'ack')).toBe([
+        ['0s', 'pull'],
+        ['2.5s', 'ack m1'],
+      ]);
+      const engine = start({ onEnvelope: takes(1000), commitBatch: takes(1000) });
+      engine.listen();
+      engine.requestPull();
+      at('1.5s', () => (engine.quiesce(), engine.listen()));
+    }),
+  );
+
   for (const command of ['quiesce', 'disconnect']) {
     for (const [kind, finish] of Object.entries({
       synchronous: () => undefined,

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect } from 'chai';
-import { firstValueFrom, lastValueFrom } from 'rxjs';
+import { firstValueFrom, lastValueFrom, Subscription } from 'rxjs';
+import { TestScheduler } from 'rxjs/testing';
 import { nodeNetwork } from '../../src/transport/node-network.js';
 import { closing, mockRelays } from './loopback.js';
 
@@ -40,6 +41,23 @@ describe('nodeNetwork', () => {
     const { url } = await mockRelay(undefined, { verifyClient });
 
     expect(await lastValueFrom(nodeNetwork().connect(url, []))).to.include({ status: 429, retryAfter: '9' });
+  });
+
+  it('gives a dropped socket 250 ms to hand over what it has buffered', async () => {
+    const { url, sockets } = await mockRelay();
+    sockets.on('connection', (socket) => socket.on('error', () => undefined).pause());
+    const running = new Subscription();
+    const { send }: any = await new Promise((resolve) =>
+      running.add(nodeNetwork().connect(url, []).subscribe(resolve)),
+    );
+    send('x'.repeat(32 * 1024 * 1024));
+    const scheduler = new TestScheduler(() => undefined);
+    scheduler.run(() => running.unsubscribe());
+
+    expect(scheduler.now()).to.equal(250);
+    const [peer] = sockets.clients;
+    peer.resume();
+    expect(await closing(peer)).to.equal(1006);
   });
 
   it('keeps no process alive with an idle connection, or with a dropped socket whose peer has stopped reading', async () => {

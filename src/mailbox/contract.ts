@@ -117,11 +117,15 @@ export interface MailboxEngine {
   /**
    * Starts no more work or pulls, and gives up on a callback that is running. Commits and acknowledges what has
    * finished, and completes once that is sent. A wake in progress ends as interrupted. The socket stays.
+   * It acts when it is called, not when it is subscribed to.
    */
   quiesce(): Observable<never>;
   /** Drops the socket, the queues, every wait and any request, and reports `stopped`. */
   disconnect(): void;
-  /** One page for a wake, in its turn on the lane. Errors if the pull fails or its acknowledgment is lost. */
+  /**
+   * One page for a wake, in its turn on the lane. Errors if the pull fails or its acknowledgment is lost.
+   * `interrupted$` aborts the pull and starts no more work, but a callback that is running is waited for.
+   */
   pullOnce(cursor: string | undefined, interrupted$: Observable<unknown>): Observable<WakeOutcome>;
   /** Asks for a head pull, if it is listening. */
   requestPull(): void;

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { Observable } from 'rxjs';
+import { fromEvent, Observable, takeUntil, timer } from 'rxjs';
 import { Agent } from 'undici';
 import { WebSocket } from 'ws';
 import { FRAME_BYTES, RESPONSE_BYTES } from '../wire/limits.js';
@@ -98,6 +98,8 @@ function connect(url: string, protocols: readonly string[]): Observable<SocketEv
 /** Says goodbye but waits for no reply, since a graceful close can take 30 s. */
 function drop(socket: WebSocket): void {
   if (socket.readyState === WebSocket.OPEN) socket.close(NORMAL_CLOSURE);
-  if (socket.bufferedAmount === 0) socket.terminate();
-  else setTimeout(() => socket.terminate(), SOCKET_FLUSH_MS).unref();
+  if (socket.bufferedAmount === 0 || socket.readyState === WebSocket.CLOSED) return socket.terminate();
+  timer(SOCKET_FLUSH_MS)
+    .pipe(takeUntil(fromEvent(socket, 'close')))
+    .subscribe(() => socket.terminate());
 }
