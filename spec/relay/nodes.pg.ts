@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
 import { join as joinPath } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect } from 'chai';
 import pg from 'pg';

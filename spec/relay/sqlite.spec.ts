@@ -1,6 +1,5 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join as joinPath } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { Database } from '@signalapp/sqlcipher';
 import { expect } from 'chai';
 import { openSqliteStorage } from '../../src/relay/storage/sqlite.js';

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
 import { expect } from 'chai';
 import WebSocket from 'ws';
 import { cleanUps, connect, serve } from './support/server.js';

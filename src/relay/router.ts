@@ -21,7 +21,7 @@ const BODY_BYTES: Partial<Record<RouteName, number>> = {
   createLink: Infinity,
   send: Infinity,
   sendSealed: Infinity,
-  sendShared: Infinity,
+  sendShared: 2048 * KIB,
 };
 
 const ADDRESS_RATES: Partial<Record<RouteName, Rate>> = {

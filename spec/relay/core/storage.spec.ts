@@ -57,6 +57,13 @@ describe('Relay storage', () => {
     expect(found).to.eql([{ n: big }]);
   });
 
+  it('refuses work once it is closed', async () => {
+    await stored();
+    await storage.close();
+    expect((await errorOf(stored())).code).to.equal('RELAY_UNAVAILABLE');
+    expect((await errorOf(storage.write((tx) => put(tx, 'a')))).code).to.equal('RELAY_UNAVAILABLE');
+  });
+
   it('carries an event of any size', async () => {
     const sent = { type: 'ephemeralPosted', mailbox: 1, message: { envelope: 'A'.repeat(350_000) } };
     const event = nextEvent();

@@ -1,6 +1,6 @@
 import MultiRecipientMessage from '@signalapp/libsignal-client/dist/SealedSenderMultiRecipientMessage.js';
 import { SealstreamError } from '../../core/errors.js';
-import { GROUP_MEMBERS } from '../../wire/limits.js';
+import { DEVICES_PER_ACCOUNT, GROUP_MEMBERS } from '../../wire/limits.js';
 import type { PostResult, SharedPostResult } from '../../wire/posts.js';
 import { admits } from '../auth/group-tokens.js';
 import { fromBase64, toBase64 } from '../bytes.js';
@@ -35,7 +35,8 @@ function split({ settings }: Context, key: string, message: MultiRecipientMessag
     const head = toBase64(bytes.subarray(0, HEAD_BYTES));
     tail ??= toBase64(bytes.subarray(HEAD_BYTES));
     const { deviceIds, registrationIds } = recipient;
-    const copies = deviceIds.map((deviceId, at) => ({
+    // One device too many is enough to find the set stale.
+    const copies = deviceIds.slice(0, DEVICES_PER_ACCOUNT + 1).map((deviceId, at) => ({
       deviceId,
       registrationId: registrationIds[at] ?? 0,
       head,

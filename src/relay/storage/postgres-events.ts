@@ -37,11 +37,12 @@ export function listen(Client: typeof pg.Client, config: pg.ClientConfig): Obser
       }
       json = '';
     });
+    const subscribe = (): Promise<unknown> => client.query(`LISTEN ${CHANNEL}`);
     client
       .connect()
-      .then(() => client.query(`LISTEN ${CHANNEL}`))
+      .then(subscribe)
       .then(() => subscriber.next({ type: 'eventsMissed' }), fail);
-    const heartbeat = setInterval(() => void client.query('SELECT 1').catch(fail), HEARTBEAT_MS);
+    const heartbeat = setInterval(() => void subscribe().catch(fail), HEARTBEAT_MS);
     return () => {
       clearInterval(heartbeat);
       client.end().catch(() => undefined);

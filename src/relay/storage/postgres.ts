@@ -15,9 +15,12 @@ const RELISTEN_WAIT_MS = SECOND_MS / 2;
 /** "SLRY". */
 const MIGRATION_LOCK = 0x534c5259;
 
-/** A commit is on disk whatever the server's default, and a node that froze does not keep its locks. */
-const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s';
-  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;
+/**
+ * A commit is on disk whatever the server's default, and a node that froze does not keep its locks. Mailboxes fill
+ * faster than statistics are gathered, so a scan that was planned for an empty table must not stay in the cache.
+ */
+const SESSION_SETTINGS = `SET idle_in_transaction_session_timeout = '20s'; SET enable_seqscan = off; SET jit = off;
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
 
 const prepared = new Map<string, { name: string; text: string }>();
 
@@ -40,7 +43,7 @@ async function insert<Row>(client: pg.PoolClient, table: Table<Row>, rows: reado
   if (rows.length === 0) return;
   const source = `SELECT ${table.columns.join(', ')} FROM json_populate_recordset(NULL::${table.name}, ?)`;
   const records = rows.map((row) =>
-    Object.fromEntries(table.fields.map((field, at) => [table.columns[at], row[field]])),
+    Object.fromEntries(table.fields.map((field, at) => [table.columns[at] ?? field, row[field]] as const)),
   );
   await query(client, table.insertion(source), [JSON.stringify(records)]);
 }
@@ -50,7 +53,7 @@ async function inTransaction<T>(pool: pg.Pool, work: (client: pg.PoolClient) => 
   const client = await pool.connect().catch(failWith(unavailable));
   let isBroken = false;
   try {
-    await client.query(BEGIN).catch(failWith(unavailable));
+    await client.query('BEGIN ISOLATION LEVEL READ COMMITTED').catch(failWith(unavailable));
     const value = await work(client);
     await client.query('COMMIT').catch(failWith(uncertain));
     return value;
@@ -97,7 +100,12 @@ export async function openPostgresStorage(url: string, logger: Logger): Promise<
   // Every BIGINT of ours is a safe integer.
   types.setTypeParser(driver.types.builtins.INT8, Number);
   const config = { connectionString: url, connectionTimeoutMillis: CONNECT_TIMEOUT_MS, keepAlive: true, types };
-  const pool = new driver.Pool({ ...config, max: POOL_SIZE, query_timeout: QUERY_TIMEOUT_MS });
+  const pool = new driver.Pool({
+    ...config,
+    max: POOL_SIZE,
+    query_timeout: QUERY_TIMEOUT_MS,
+    onConnect: (client) => client.query(SESSION_SETTINGS),
+  });
   // A lost connection fails its next query, which is where it is dealt with.
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
 

@@ -8,7 +8,7 @@ import { migrationsAfter, SCHEMA_VERSION } from './schema.js';
 const APPLICATION_ID = 0x534c5259;
 const CACHE_KIB = 32 * 1024;
 /** A longer log lets more writes to one page share a checkpoint. */
-const CHECKPOINT_PAGES = 4000;
+const CHECKPOINT_PAGES = 10_000;
 const BUSY_TIMEOUT_MS = 2000;
 
 export interface SqliteFile {

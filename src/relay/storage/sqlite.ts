@@ -13,6 +13,8 @@ interface Write {
 interface Statements {
   readonly all: <Row>(statement: string, params?: readonly SqlValue[]) => Row[];
   readonly insert: <Row>(table: Table<Row>, rows: readonly Row[]) => void;
+  /** Closing the database frees its statements, which must then not be run. */
+  readonly forget: () => void;
 }
 
 const inSqlite = (statement: string): string =>
@@ -33,6 +35,7 @@ function preparedStatements(db: Database): Statements {
     }
   };
   return {
+    forget: () => prepared.clear(),
     all: <Row>(statement: string, params: readonly SqlValue[] = []) =>
       use(
         statement,
@@ -122,6 +125,7 @@ export function openSqliteStorage(path: string): RelayStorage {
     async close() {
       while (nextCommit ?? openTransaction) await (nextCommit ?? openTransaction);
       events$.complete();
+      statements.forget();
       file.close();
     },
   };
