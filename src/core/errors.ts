@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'REENTRANT_CALL'
   | 'CLIENT_STOPPED'
   | 'CLIENT_CLOSED'
+  | 'SUBSCRIPTION_REFUSED'
   | 'INTERNAL'
   | 'ADDRESS_IN_USE'
   // The store

@@ -16,7 +16,7 @@ export const systemRuntime: Runtime = {
   scheduler: {
     now: () => performance.now(),
     schedule: (...args: Parameters<SchedulerLike['schedule']>) => asyncScheduler.schedule(...args),
-  } as SchedulerLike,
+  },
   wallNow: () => Date.now(),
   random: () => Math.random(),
   hold: (work) => work,

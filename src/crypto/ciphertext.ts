@@ -23,6 +23,8 @@ export interface Decryption {
   readonly identityKey?: string;
   /** Of a message that can start a session: the sender's registration. */
   readonly registrationId?: number;
+  /** Whether keeping it spends one of our one-time prekeys. */
+  readonly spendsPreKey?: boolean;
   /** Of a group message: the group that its sender key is bound to. */
   readonly groupId?: string;
   keep(): void;

@@ -17,7 +17,7 @@ export async function receiveEndorsements(
   publicParams: string,
 ): Promise<Endorsements> {
   // Loaded on first use: most clients never send to a group.
-  const zk = await import('@signalapp/libsignal-client/zkgroup.js');
+  const zk = await import('@signalapp/libsignal-client/dist/zkgroup/index.js');
   try {
     const params = zk.GroupSecretParams.deriveFromMasterKey(new zk.GroupMasterKey(fromBase64(issued.masterKey)));
     const response = new zk.GroupSendEndorsementsResponse(fromBase64(issued.endorsements));

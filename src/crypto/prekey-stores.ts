@@ -6,12 +6,14 @@ import {
   SignedPreKeyRecord,
   type SignedPreKeyStore,
 } from '@signalapp/libsignal-client';
+import type { Bytes } from './bytes.js';
 import type { KeyStorage, PrivatePreKey } from './key-storage.js';
 
 interface PreKeyUse {
   readonly stores: PreKeyStore & SignedPreKeyStore & KyberPreKeyStore;
   /** libsignal turns a store's error into a generic one, but a full disk is not a bad message. */
   rethrowStorageFailure(): void;
+  usesOneTimeKey(): boolean;
   /** Spends the keys that the decryption used. */
   spend(): void;
 }
@@ -20,7 +22,8 @@ const readOnly = (): Promise<never> => Promise.reject(new Error('Decryption save
 
 /** libsignal's prekey stores for one decryption. Nothing is written until `spend()`. */
 export function preKeyUse(storage: KeyStorage): PreKeyUse {
-  const writes: (() => void)[] = [];
+  const oneTimeKeyIds = new Set<number>();
+  const baseKeys = new Map<number, Bytes>();
   const failures: unknown[] = [];
 
   function read<T>(query: () => T): T {
@@ -45,13 +48,13 @@ export function preKeyUse(storage: KeyStorage): PreKeyUse {
       getPreKey: (keyId) => later(() => PreKeyRecord.deserialize(load(keyId, false).ec)),
       getSignedPreKey: (keyId) => later(() => SignedPreKeyRecord.deserialize(load(keyId, true).ec)),
       getKyberPreKey: (keyId) => later(() => KyberPreKeyRecord.deserialize(load(keyId).kyber)),
-      removePreKey: (keyId) => later(() => void writes.push(() => storage.deletePreKey(keyId))),
+      removePreKey: (keyId) => later(() => void oneTimeKeyIds.add(keyId)),
       markKyberPreKeyUsed: (keyId, _, baseKey) =>
         later(() => {
-          if (!load(keyId).signed) return void writes.push(() => storage.deletePreKey(keyId));
+          if (!load(keyId).signed) return void oneTimeKeyIds.add(keyId);
           const bytes = baseKey.serialize();
           if (read(() => storage.hasBaseKey(keyId, bytes))) throw new Error('A replayed first message');
-          writes.push(() => storage.addBaseKey(keyId, bytes));
+          baseKeys.set(keyId, bytes);
         }),
       savePreKey: readOnly,
       saveSignedPreKey: readOnly,
@@ -60,6 +63,10 @@ export function preKeyUse(storage: KeyStorage): PreKeyUse {
     rethrowStorageFailure(): void {
       if (failures.length > 0) throw failures[0];
     },
-    spend: () => writes.forEach((write) => write()),
+    usesOneTimeKey: () => oneTimeKeyIds.size > 0,
+    spend(): void {
+      oneTimeKeyIds.forEach((keyId) => storage.deletePreKey(keyId));
+      baseKeys.forEach((baseKey, keyId) => storage.addBaseKey(keyId, baseKey));
+    },
   };
 }

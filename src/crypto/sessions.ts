@@ -146,6 +146,7 @@ export class Sessions {
       plaintext,
       identityKey: toBase64(identity.serialize()),
       registrationId: first?.message.registrationId(),
+      spendsPreKey: first?.preKeys.usesOneTimeKey(),
       keep: () => {
         first?.preKeys.spend();
         this.#save(session, scratch.record);

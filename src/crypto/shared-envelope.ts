@@ -52,10 +52,9 @@ export async function sharedEnvelope(
     content,
     recipients: all.map(({ address }) => protocolAddress(address)),
     identityStore: identityStore(local, { keyOf: (address) => keys.get(address.name()) as PublicKey }),
-    sessionStore: {
-      ...scratchStore(null),
+    sessionStore: Object.assign(scratchStore(null), {
       getExistingSessions: () => Promise.resolve(all.map(({ record }) => record as SessionRecord)),
-    },
+    }),
   });
   return toBase64(sealed);
 }

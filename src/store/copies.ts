@@ -37,8 +37,8 @@ export class CopyTable {
   /** The copy whose newest envelope has this serial. */
   find({ accountId, deviceId }: DeviceAddress, envelopeSerial: number): RetryCopy | undefined {
     const query = `SELECT serial, registration_id AS registrationId, identity_key AS identityKey, replaces FROM copies
-      WHERE ((serial = ?1 AND resent_as IS NULL) OR resent_as = ?1) AND account_id = ?2 AND device_id = ?3`;
-    const row = this.sql.get<Row>(query, envelopeSerial, accountId, deviceId);
+      WHERE ((serial = ? AND resent_as IS NULL) OR resent_as = ?) AND account_id = ? AND device_id = ?`;
+    const row = this.sql.get<Row>(query, envelopeSerial, envelopeSerial, accountId, deviceId);
     return (
       row && { ...row, accountId, deviceId, replaces: row.replaces ? fromJson<number[]>(row.replaces) : undefined }
     );

@@ -59,7 +59,7 @@ export class GroupRecords<T> {
 
   set(groupId: string, record: T): void {
     this.sql.run(
-      `INSERT INTO ${this.table} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2`,
+      `INSERT INTO ${this.table} VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`,
       groupId,
       JSON.stringify(record),
     );

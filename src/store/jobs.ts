@@ -34,15 +34,16 @@ export interface NewJob {
 }
 
 /** A job's ciphertext. It is stored, so that every repeat posts the same bytes. */
-export type Outgoing = { readonly sealedUntil?: number } & (
-  | { readonly post: Post }
-  | {
-      readonly key: string;
-      readonly envelope: string;
-      readonly revision: number;
-      readonly deviceCounts: Readonly<Record<string, number>>;
-    }
-);
+export type Outgoing = { readonly sealedUntil?: number } & ({ readonly post: Post } | SharedOutgoing);
+
+/** A group's shared post, short of its token, which is made when it leaves. */
+export interface SharedOutgoing {
+  readonly key: string;
+  readonly envelope: string;
+  readonly revision: number;
+  /** For each account that the envelope names. */
+  readonly deviceCounts: Readonly<Record<string, number>>;
+}
 
 export interface Job extends NewJob {
   readonly seq: number;

@@ -13,7 +13,7 @@ export class KeyMaterial implements KeyStorage {
   }
 
   saveSession({ accountId, deviceId }: DeviceAddress, channel: Channel, record: Bytes): void {
-    const query = 'INSERT INTO sessions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET record = ?4';
+    const query = 'INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record';
     this.sql.run(query, accountId, deviceId, channel, record);
   }
 
@@ -75,8 +75,7 @@ export class KeyMaterial implements KeyStorage {
   }
 
   saveSenderKey({ accountId, deviceId }: DeviceAddress, distributionId: string, key: SenderKey, now: number): void {
-    const query =
-      'INSERT INTO sender_keys VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET used_at = ?5, record = ?6';
+    const query = 'REPLACE INTO sender_keys VALUES (?, ?, ?, ?, ?, ?)';
     this.sql.run(query, accountId, deviceId, distributionId, key.groupId, now, key.record);
   }
 

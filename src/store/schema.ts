@@ -46,7 +46,7 @@ const FORMAT_1 = `
   CREATE UNIQUE INDEX sends_by_id ON sends (client_message_id) WHERE client_message_id IS NOT NULL;
   CREATE INDEX sends_by_age ON sends (at);
   CREATE TABLE jobs (
-    seq INTEGER PRIMARY KEY, lane TEXT NOT NULL, serial INTEGER NOT NULL, phase INTEGER NOT NULL,
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, serial INTEGER NOT NULL, phase INTEGER NOT NULL,
     record TEXT NOT NULL, outgoing TEXT);
   CREATE INDEX jobs_in_order ON jobs (lane, serial, phase);
   CREATE INDEX jobs_by_send ON jobs (serial);

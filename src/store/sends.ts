@@ -81,8 +81,8 @@ export class SendTable {
 
   /** Deletes the plaintext, unless a job or a retry copy still needs it. */
   releasePayload(serial: number): void {
-    const query = `UPDATE sends SET payload = NULL WHERE serial = ?1 AND finished
-      AND NOT EXISTS (SELECT 1 FROM copies WHERE serial = ?1) AND NOT EXISTS (SELECT 1 FROM jobs WHERE serial = ?1)`;
+    const query = `UPDATE sends SET payload = NULL WHERE serial = ? AND finished
+      AND NOT EXISTS (SELECT 1 FROM copies WHERE serial = sends.serial) AND NOT EXISTS (SELECT 1 FROM jobs WHERE serial = sends.serial)`;
     this.sql.run(query, serial);
   }
 

@@ -13,8 +13,6 @@ interface Values {
   enrolment: Enrolment;
   lastSerial: number;
   lastKeyId: number;
-  /** The highest prekey id that the Relay is known to have. */
-  uploadedKeyId: number;
   /** Set when the Relay holds one-time keys that this store never had. */
   dropKeysBelow: number;
   sealedFromAnyone: boolean;

@@ -1,0 +1,77 @@
+import { linkSecrets, newLinkCode } from '../crypto/link-code.js';
+import { LINK_LIFETIME_MS, MAX_DEVICE_ID } from '../wire/limits.js';
+import type { Devices } from './api.js';
+import type { Tx } from './context.js';
+import { refOf } from './groups/membership.js';
+import { check, is } from './input.js';
+import { deviceCalls, type LinkPayload, lockLink } from './link.js';
+import type { Postal } from './outbox/postal.js';
+import { lanes, queueControl } from './outbox/queue.js';
+
+/** What fits a link. Further contacts are pinned on first use. */
+const MAX_LINKED_PINS = 10_000;
+
+function linkPayload({ self }: Postal, tx: Tx): LinkPayload {
+  const { account, identityPrivateKey, accessKey, trustRoot } = self;
+  const pins = tx.contacts
+    .all()
+    .slice(0, MAX_LINKED_PINS)
+    .map(({ accountId, identityKey, name, accessKey }) => ({ accountId, identityKey, name, accessKey }));
+  const groups = tx.groups
+    .all()
+    .filter(({ members }) => self.accountId in members)
+    .map(refOf);
+  return { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups };
+}
+
+/** `client.devices`. */
+export function deviceCommands(postal: Postal): Devices {
+  const { self, relay } = postal;
+  return {
+    async createLinkCode() {
+      const call = postal.call();
+      const code = newLinkCode();
+      const secrets = linkSecrets(code);
+      await postal.confirmClock(call);
+      const payload = await postal.transact((tx) => {
+        // Twice the code's life, since it starts only when the Relay has the link.
+        tx.settings.set('linkOpenUntil', tx.now + 2 * LINK_LIFETIME_MS);
+        return lockLink(secrets, linkPayload(postal, tx));
+      });
+      await deviceCalls(relay).createLink({ linkId: secrets.linkId, payload }, call);
+      return code;
+    },
+
+    async list() {
+      const devices = await deviceCalls(relay).list(postal.call());
+      return devices.map(({ deviceId, createdAt }) => ({ deviceId, createdAt, current: deviceId === self.deviceId }));
+    },
+
+    async remove(deviceId) {
+      check('deviceId', deviceId, is.integerUpTo(MAX_DEVICE_ID));
+      await deviceCalls(relay).remove(deviceId, postal.call());
+      await postal.transact(({ contacts }) => {
+        contacts.update(self.accountId, {
+          devices: contacts.get(self.accountId)?.devices?.filter((device) => device.deviceId !== deviceId),
+        });
+      });
+    },
+  };
+}
+
+/** A newly linked device greets the others, and fetches the account's groups. Their answers make up for any that it misses. */
+export async function settleIn(postal: Postal, groups: LinkPayload['groups']): Promise<void> {
+  const { accountId, account } = postal.self;
+  await postal.transact((tx) => {
+    queueControl(postal, tx, { kind: 'linked', from: account }, [
+      { kind: 'notice', lane: lanes.notices(accountId), accountId, name: account },
+    ]);
+    const enrolment = tx.settings.get('enrolment');
+    tx.settings.set('enrolment', enrolment && { ...enrolment, linkId: undefined });
+  });
+  try {
+    for (const { groupId, key } of groups) await postal.groupSync.refresh(groupId, postal.call(), key);
+  } catch (error) {
+    postal.report(error);
+  }
+}

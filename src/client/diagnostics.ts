@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  catchError,
+  combineLatest,
+  distinctUntilChanged,
+  EMPTY,
+  interval,
+  map,
+  merge,
+  type Observable,
+  of,
+  startWith,
+  switchMap,
+  takeUntil,
+} from 'rxjs';
+import { SECOND_MS } from '../core/durations.js';
+import type { MailboxDiagnostics } from '../mailbox/contract.js';
+import type { Diagnostics } from './api.js';
+import type { Context } from './context.js';
+
+export interface DiagnosticSources {
+  readonly mailbox$: Observable<MailboxDiagnostics>;
+  readonly committed$: Observable<unknown>;
+  readonly isRunning$: Observable<boolean>;
+  readonly closed$: Observable<unknown>;
+}
+
+/** Costs nothing until it is watched. While a message is pending, its age is reported every second. */
+export function diagnostics(
+  context: Context,
+  { mailbox$, committed$, isRunning$, closed$ }: DiagnosticSources,
+): Observable<Diagnostics> {
+  const readStore = (): Omit<Diagnostics, keyof MailboxDiagnostics> & { oldestAt?: number } => {
+    const { settings, inbox } = context.peek();
+    const pendingMessages = settings.count('pending_messages');
+    const oldestAt = pendingMessages > 0 ? inbox.oldestMessageAt() : undefined;
+    return {
+      pendingMessages,
+      oldestAt,
+      parkedMessages: settings.count('parked_messages'),
+      pendingSends: settings.count('pending_sends'),
+    };
+  };
+  const stored$ = committed$.pipe(
+    startWith(undefined),
+    switchMap(() =>
+      of(undefined).pipe(
+        map(readStore),
+        catchError(() => EMPTY),
+      ),
+    ),
+    distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
+  );
+  const aged$ = combineLatest([stored$, isRunning$]).pipe(
+    switchMap(([{ oldestAt, ...counts }, isRunning]) => {
+      if (oldestAt === undefined) return of(counts);
+      const ticks$ = merge(of(0), isRunning ? interval(SECOND_MS, context.runtime.scheduler) : EMPTY);
+      return ticks$.pipe(map(() => ({ ...counts, oldestPendingAgeMs: Math.max(0, context.clock.now() - oldestAt) })));
+    }),
+  );
+  return combineLatest([mailbox$, aged$]).pipe(
+    map(([mailbox, stored]) => ({ ...mailbox, ...stored })),
+    distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
+    takeUntil(closed$),
+  );
+}

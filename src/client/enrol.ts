@@ -1,0 +1,143 @@
+import { hasCode, SealstreamError } from '../core/errors.js';
+import type { Runtime } from '../core/runtime.js';
+import { newAccountSecrets, newDeviceSecrets, publicHalf } from '../crypto/identity.js';
+import { linkSecrets } from '../crypto/link-code.js';
+import type { Enrolment } from '../store/settings.js';
+import type { Tables } from '../store/tables.js';
+import type { AnonymousCall, RelayCalls } from '../transport/relay-server.js';
+import { accountIdOf } from '../wire/account-name.js';
+import type { Registration } from '../wire/accounts.js';
+import type { SignedPreKey } from '../wire/keys.js';
+import type { Self } from './context.js';
+import { addPreKeys, publicHalves } from './keys/prekey-pool.js';
+import { ONE_TIME_KEYS } from './limits.js';
+import { deviceCalls, type LinkPayload, unlockLink } from './link.js';
+import type { Config } from './options.js';
+
+export interface Enrolling {
+  readonly config: Config;
+  readonly runtime: Runtime;
+  readonly relay: RelayCalls;
+  readonly call: AnonymousCall;
+  readonly write: <T>(work: (tables: Tables) => T) => Promise<T>;
+}
+
+/** After these the Relay holds nothing of ours, so the store goes back to empty. */
+const REFUSED = ['ACCOUNT_EXISTS', 'ASSERTION_REFUSED', 'LINK_CODE_INVALID', 'TOO_MANY_DEVICES'];
+
+function clear({ settings, keys, contacts }: Tables): void {
+  settings.set('enrolment', undefined);
+  settings.set('lastKeyId', undefined);
+  keys.deleteAllPreKeys();
+  contacts.clear();
+}
+
+async function readLink({ config, relay, call }: Enrolling, code: string): Promise<LinkPayload> {
+  const secrets = linkSecrets(code);
+  const link = unlockLink(secrets, await deviceCalls(relay).readLink(secrets.linkId, call));
+  if (accountIdOf(link.account) !== accountIdOf(config.account))
+    throw new SealstreamError('LINK_CODE_INVALID', 'The link code belongs to another account');
+  return link;
+}
+
+/** The keys are on disk before the Relay hears of them, so a lost answer cannot cost the name. */
+function createKeys(
+  { config, runtime }: Enrolling,
+  tables: Tables,
+  linkId: string | undefined,
+  link: LinkPayload | undefined,
+): Enrolment {
+  const { identityPrivateKey, accessKey } = link ?? newAccountSecrets();
+  const account = link?.account ?? config.account;
+  const enrolment = {
+    ...newDeviceSecrets(),
+    account,
+    identityPrivateKey,
+    accessKey,
+    linkId,
+    trustRoot: link?.trustRoot,
+  };
+  clear(tables);
+  tables.settings.set('enrolment', enrolment);
+  addPreKeys(tables, identityPrivateKey, Math.floor(runtime.wallNow()), { signed: true, oneTime: ONE_TIME_KEYS });
+  for (const pin of link?.pins ?? []) tables.contacts.set(pin);
+  tables.contacts.set({
+    accountId: accountIdOf(account),
+    name: account,
+    identityKey: publicHalf(identityPrivateKey),
+    devices: link ? undefined : [],
+  });
+  return enrolment;
+}
+
+async function assertionFor({ getIdentityAssertion }: Config): Promise<string | undefined> {
+  if (!getIdentityAssertion) return undefined;
+  const assertion: unknown = await Promise.resolve()
+    .then(getIdentityAssertion)
+    .catch((cause: unknown) => {
+      throw new SealstreamError('ASSERTION_REFUSED', 'getIdentityAssertion failed; see the cause', {
+        cause,
+        retryable: true,
+      });
+    });
+  if (typeof assertion === 'string' && assertion.trim() !== '') return assertion.trim();
+  throw new SealstreamError('INVALID_ARGUMENT', 'getIdentityAssertion must resolve to a JWT, as a string');
+}
+
+async function register(
+  { config, relay, call, write }: Enrolling,
+  enrolment: Enrolment,
+  isFresh: boolean,
+): Promise<Enrolment> {
+  const { account, identityPrivateKey, devicePrivateKey, registrationId, accessKey, linkId } = enrolment;
+  const { signedKey, oneTimeKeys } = await write(({ keys }) => publicHalves(keys.preKeysAbove(0)));
+  const sealedFromAnyone = config.acceptSealedFromAnyone;
+  const registration: Registration = {
+    account,
+    accountId: accountIdOf(account),
+    identityKey: publicHalf(identityPrivateKey),
+    deviceKey: publicHalf(devicePrivateKey),
+    signedKey: signedKey as SignedPreKey,
+    ...{ registrationId, accessKey, oneTimeKeys, linkId, sealedFromAnyone },
+    assertion: linkId ? undefined : await assertionFor(config),
+  };
+  const { deviceId, trustRoot } = await relay.keys.register(registration, call).catch(async (error: unknown) => {
+    // Keys from an earlier run may have been registered without our hearing of it.
+    if (isFresh && hasCode(error, ...REFUSED)) await write(clear);
+    throw error;
+  });
+  const registered = { ...enrolment, deviceId, trustRoot: enrolment.trustRoot ?? trustRoot };
+  await write(({ settings }) => settings.set('enrolment', registered));
+  return registered;
+}
+
+/** Resumes a used store, or registers an empty one: as a new account, or by a link code as a further device. */
+export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: LinkPayload }> {
+  const { config, write } = enrolling;
+  const accountId = accountIdOf(config.account);
+  let enrolment = await write(({ settings }) => settings.get('enrolment'));
+  let link: LinkPayload | undefined;
+  const isOurs = enrolment !== undefined && accountIdOf(enrolment.account) === accountId;
+
+  if (enrolment?.deviceId === undefined) {
+    const linkId = config.linkCode === undefined ? undefined : linkSecrets(config.linkCode).linkId;
+    const isFresh = !isOurs || (linkId !== undefined && linkId !== enrolment?.linkId);
+    if (isFresh || !enrolment) {
+      link = config.linkCode === undefined ? undefined : await readLink(enrolling, config.linkCode);
+      enrolment = await write((tables) => createKeys(enrolling, tables, linkId, link));
+    }
+    enrolment = await register(enrolling, enrolment, isFresh);
+  } else if (!isOurs) {
+    throw new SealstreamError(
+      'STORE_ACCOUNT_MISMATCH',
+      `The store belongs to the account ${JSON.stringify(enrolment.account)}`,
+    );
+  }
+  const self = {
+    ...enrolment,
+    accountId,
+    deviceId: enrolment.deviceId ?? 0,
+    identityKey: publicHalf(enrolment.identityPrivateKey),
+  };
+  return { self, link };
+}

@@ -1,0 +1,166 @@
+import { hasCode, SealstreamError } from '../../core/errors.js';
+import { newBoxKey } from '../../crypto/secret-box.js';
+import type { GroupState } from '../../store/groups.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import { accountIdOf, accountName } from '../../wire/account-name.js';
+import { GROUP_MEMBERS } from '../../wire/limits.js';
+import type { Group, Groups } from '../api.js';
+import { check, checkFields, is } from '../input.js';
+import { MAX_TITLE_LENGTH } from '../limits.js';
+import { identityObstacle } from '../outbox/addressing.js';
+import type { Outbox } from '../outbox/outbox.js';
+import type { Postal } from '../outbox/postal.js';
+import { lanes } from '../outbox/queue.js';
+import { membershipError, unknownGroup, viewOf } from './membership.js';
+import { type Change, writeRevision } from './revision.js';
+import { groupCalls } from './sync.js';
+
+/** How often a change is made anew on top of another admin's. */
+const CONFLICT_RETRIES = 4;
+const NO_CHANGE: Change = { add: [], remove: [], promote: [] };
+
+/** Names by account id, each once. */
+function readAccounts(argument: string, accounts: readonly string[]): Map<string, string> {
+  check(argument, accounts, is.list);
+  return new Map(accounts.map(accountName).map((name) => [accountIdOf(name), name]));
+}
+
+function checkSize(size: number): void {
+  if (size > GROUP_MEMBERS) throw new SealstreamError('GROUP_FULL', `A group holds up to ${GROUP_MEMBERS} accounts`);
+}
+
+function checkAdmin(group: GroupState, accountId: string): void {
+  if (!group.members[accountId]?.admin)
+    throw new SealstreamError('NOT_AN_ADMIN', 'Only an admin can change who belongs to the group');
+}
+
+/** A group that keeps any member keeps an admin. */
+function removal({ members }: GroupState, remove: readonly string[]): Change {
+  const staying = Object.entries(members).filter(([accountId]) => !remove.includes(accountId));
+  const heir = staying.some(([, { admin }]) => admin) ? undefined : staying[0];
+  return { add: [], remove, promote: heir ? [heir[0]] : [] };
+}
+
+/** `client.groups`. `wake` readies a stopped client to send, or throws if it cannot. */
+export function groupCommands(postal: Postal, outbox: Outbox, wake: () => void): Groups {
+  const { self, groupSync } = postal;
+
+  /** An admin vouches for the key of each account that it adds. */
+  function vouchFor(accounts: Map<string, string>, call: RelayCall): Promise<Change['add']> {
+    const vouched = [...accounts].map(async ([accountId, name]) => {
+      if (!postal.peek().contacts.get(accountId)) await postal.directory({ accountId, name, channel: 'durable' }, call);
+      const obstacle = identityObstacle(postal, postal.peek().contacts.get(accountId));
+      if (obstacle instanceof SealstreamError) throw obstacle;
+      await obstacle?.(call);
+      return { account: name, identityKey: postal.peek().contacts.get(accountId)?.identityKey ?? '' };
+    });
+    return Promise.all(vouched);
+  }
+
+  /** We apply our own revision as any other, from the Relay. That is what queues the notices. */
+  async function submit(key: string, base: GroupState | undefined, change: Change, call: RelayCall): Promise<Group> {
+    const number = (base?.head ?? 0) + 1;
+    const { box, hash } = writeRevision(self, key, { ...change, number, previous: base?.hashes.at(-1) });
+    const groupId = base?.groupId ?? hash;
+    const added = change.add.map(({ account }) => accountIdOf(account));
+    await groupCalls(postal).change(
+      { groupId, number, revision: box, added, removed: change.remove, promoted: change.promote },
+      call,
+    );
+    const group = await groupSync.refresh(groupId, call, key);
+    if (!group?.hashes.includes(hash))
+      throw new SealstreamError('GROUP_STATE_INVALID', 'The Relay accepted the change, but does not serve it');
+    await outbox.tried(lanes.notices(groupId));
+    return viewOf(group, self.accountId);
+  }
+
+  async function revise(
+    groupId: string,
+    changeOf: (group: GroupState, call: RelayCall) => Change | Promise<Change>,
+  ): Promise<Group> {
+    check('groupId', groupId, is.string);
+    wake();
+    const call = postal.call();
+    for (let conflicts = 0; ; conflicts++) {
+      const group = await groupSync.refresh(groupId, call);
+      const refusal = membershipError(group, self.accountId);
+      if (!group || refusal) throw refusal ?? unknownGroup();
+      const change = await changeOf(group, call);
+      if (change.add.length + change.remove.length === 0) return viewOf(group, self.accountId);
+      try {
+        return await submit(group.key, group, change, call);
+      } catch (error) {
+        if (!hasCode(error, 'GROUP_CONFLICT') || conflicts === CONFLICT_RETRIES) throw error;
+      }
+    }
+  }
+
+  return {
+    changes$: postal.facts.groupChanged$.asObservable(),
+
+    async create(options) {
+      checkFields('group option', options, { title: is.anything, members: is.anything, admins: is.anything });
+      check('title', options.title, is.text(0, MAX_TITLE_LENGTH));
+      const us = [[self.accountId, self.account]] as const;
+      const admins = new Map([...us, ...readAccounts('admins', options.admins ?? [])]);
+      const members = new Map([...us, ...readAccounts('members', options.members), ...admins]);
+      checkSize(members.size);
+      wake();
+      const call = postal.call();
+      const change = {
+        title: options.title,
+        add: await vouchFor(members, call),
+        remove: [],
+        promote: [...admins.keys()],
+      };
+      return submit(newBoxKey(), undefined, change, call);
+    },
+
+    async get(groupId) {
+      check('groupId', groupId, is.string);
+      const group = await postal.transact(({ groups }) => groups.get(groupId));
+      return group && viewOf(group, self.accountId);
+    },
+
+    list: () => postal.transact(({ groups }) => groups.all().map((group) => viewOf(group, self.accountId))),
+
+    async addMembers(groupId, accounts) {
+      const wanted = readAccounts('accounts', accounts);
+      return revise(groupId, async (group, call) => {
+        checkAdmin(group, self.accountId);
+        checkSize(new Set([...Object.keys(group.members), ...wanted.keys()]).size);
+        // A member who has reinstalled is added again, under the new key.
+        const vouched = await vouchFor(wanted, call);
+        return {
+          ...NO_CHANGE,
+          add: vouched.filter(
+            ({ account, identityKey }) => group.members[accountIdOf(account)]?.identityKey !== identityKey,
+          ),
+        };
+      });
+    },
+
+    async removeMembers(groupId, accounts) {
+      const unwanted = readAccounts('accounts', accounts);
+      return revise(groupId, (group) => {
+        checkAdmin(group, self.accountId);
+        for (const [accountId, name] of unwanted) {
+          if (!(accountId in group.members || accountId in group.former))
+            throw new SealstreamError('NOT_A_MEMBER', `${JSON.stringify(name)} is not a member of the group`);
+        }
+        return removal(
+          group,
+          [...unwanted.keys()].filter((accountId) => accountId in group.members),
+        );
+      });
+    },
+
+    async leave(groupId) {
+      await revise(groupId, (group) =>
+        group.members[self.accountId]?.admin
+          ? removal(group, [self.accountId])
+          : { ...NO_CHANGE, remove: [self.accountId] },
+      );
+    },
+  };
+}

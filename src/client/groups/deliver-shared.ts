@@ -1,0 +1,78 @@
+import { hasCode } from '../../core/errors.js';
+import type { Job, SharedOutgoing } from '../../store/jobs.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import type { SharedPostResult } from '../../wire/posts.js';
+import type { Tx } from '../context.js';
+import { learnFromRefusal } from '../outbox/addressing.js';
+import type { Postal } from '../outbox/postal.js';
+import { counting, skipping } from '../outbox/sends.js';
+import { abandon, drop } from '../outbox/settle.js';
+import { queueOwnPost } from './shared-post.js';
+
+/** The group has changed since the post was made, or our tokens are out of date. */
+const OUTDATED = ['GROUP_CONFLICT', 'SEALED_SENDER_REFUSED', 'NOT_A_MEMBER', 'UNKNOWN_GROUP'];
+const TOO_LARGE = ['MESSAGE_TOO_LARGE', 'REQUEST_TOO_LARGE'];
+
+function settleShared(
+  postal: Postal,
+  tx: Tx,
+  job: Job,
+  { deviceCounts }: SharedOutgoing,
+  result: SharedPostResult,
+): void {
+  const refusals = new Map(result.refused?.map((refusal) => [refusal.accountId, refusal]));
+  const members = tx.groups.get(job.groupId ?? '')?.members ?? {};
+  const nameOf = (accountId: string): string => tx.contacts.get(accountId)?.name ?? accountId;
+  const skipped = new Set(tx.sends.get(job.serial)?.tally.skipped?.map(({ account }) => account));
+  const newlySkipped = new Map<string, string>();
+  let devices = 0;
+
+  for (const [accountId, count] of Object.entries(deviceCounts)) {
+    const refusal = refusals.get(accountId);
+    if (!refusal) {
+      devices += count;
+      continue;
+    }
+    tx.copies.deleteForAccount(job.serial, accountId);
+    if (learnFromRefusal(postal, tx, accountId, refusal)) queueOwnPost(postal, tx, job, accountId);
+    else newlySkipped.set(nameOf(accountId), refusal.code);
+  }
+  // The Relay would not endorse these, or they joined while the post waited. Only the first kind is owed the message.
+  for (const accountId of Object.keys(members).filter(
+    (member) => !(member in deviceCounts) && !skipped.has(nameOf(member)),
+  )) {
+    if (postal.tokens.held(job.groupId ?? '')?.covers(accountId) === false) queueOwnPost(postal, tx, job, accountId);
+  }
+  drop(postal, tx, job, (send) =>
+    [...newlySkipped].reduce((sofar, [name, code]) => skipping(sofar, name, code), counting(send, devices, result)),
+  );
+}
+
+/** Posts a group message under a token for exactly its recipients, and records who got it. */
+export async function deliverShared(
+  postal: Postal,
+  job: Job,
+  outgoing: SharedOutgoing,
+  call: RelayCall,
+): Promise<void> {
+  const { groupId = '' } = job;
+  const { key, envelope, revision, deviceCounts } = outgoing;
+  const forgetCopies = (tx: Tx): void =>
+    Object.keys(deviceCounts).forEach((accountId) => tx.copies.deleteForAccount(job.serial, accountId));
+  try {
+    const groupToken = (await postal.tokens.get(groupId, call)).tokenFor(Object.keys(deviceCounts));
+    const result = await postal.dispatcher.fanOut({ key, envelope, revision, groupId, groupToken }, call);
+    await postal.transact((tx) => settleShared(postal, tx, job, outgoing, result));
+  } catch (error) {
+    if (hasCode(error, ...TOO_LARGE, 'DEVICE_REVOKED')) {
+      return postal.transact((tx) => {
+        forgetCopies(tx);
+        abandon(postal, tx, job, error);
+      });
+    }
+    if (!hasCode(error, ...OUTDATED)) throw error;
+    // The copies stay: an earlier try whose answer was lost may have been stored. Its serial keeps it from showing twice.
+    postal.tokens.forget(groupId);
+    await postal.transact((tx) => tx.jobs.setOutgoing(job.seq, undefined));
+  }
+}

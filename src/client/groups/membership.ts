@@ -1,0 +1,44 @@
+import { SealstreamError } from '../../core/errors.js';
+import type { GroupState } from '../../store/groups.js';
+import type { Group } from '../api.js';
+import type { GroupRef } from '../content/payload.js';
+
+export function refOf({ groupId, key, revision, hashes }: GroupState): GroupRef {
+  return { groupId, key, revision, hash: hashes.at(-1) ?? groupId };
+}
+
+export function viewOf({ groupId, title, members }: GroupState, ownAccountId: string): Group {
+  const all = Object.values(members);
+  return {
+    groupId,
+    title,
+    members: all.map(({ account }) => account),
+    admins: all.filter(({ admin }) => admin).map(({ account }) => account),
+    isMember: ownAccountId in members,
+  };
+}
+
+export function unknownGroup(): SealstreamError {
+  return new SealstreamError('UNKNOWN_GROUP', 'This device knows no such group');
+}
+
+export function membershipError(group: GroupState | undefined, ownAccountId: string): SealstreamError | undefined {
+  if (!group) return unknownGroup();
+  return ownAccountId in group.members
+    ? undefined
+    : new SealstreamError('NOT_A_MEMBER', 'This account is no longer a member of the group');
+}
+
+/**
+ * A former member's message counts only if it was on its way before the removal. The Relay's times say so, and since
+ * the Relay may lie, it must also have come ahead of the first mail that told us of the removal.
+ */
+export function mayWriteTo(
+  group: GroupState,
+  accountId: string,
+  arrival: { seq: number; enqueuedAt: number },
+): boolean {
+  if (accountId in group.members) return true;
+  const former = group.former[accountId];
+  return !!former && arrival.enqueuedAt <= former.at && arrival.seq < (former.heardAtSeq ?? Infinity);
+}

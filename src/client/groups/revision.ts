@@ -1,0 +1,62 @@
+import * as t from 'io-ts';
+import { isPublicKey, sign, verify } from '../../crypto/identity.js';
+import { digest } from '../../crypto/labels.js';
+import { lockBox, newBoxKey, unlockBox } from '../../crypto/secret-box.js';
+import { isAccountName } from '../../wire/account-name.js';
+import { checked, integer, list, parseJson, shape, text } from '../../wire/codec.js';
+import { groupId } from '../../wire/groups.js';
+import { accountId, signature } from '../../wire/keys.js';
+import { GROUP_MEMBERS } from '../../wire/limits.js';
+import { deviceId } from '../../wire/mailbox.js';
+import type { Self } from '../context.js';
+import { MAX_TITLE_LENGTH } from '../limits.js';
+
+const identityKey = checked<string>('identity key', (key) => typeof key === 'string' && isPublicKey(key));
+const accountIds = list(accountId, 0, GROUP_MEMBERS);
+
+const revision = shape(
+  {
+    version: t.literal(1),
+    number: integer(1),
+    /** Keeps the Relay from confirming a guess at a revision by its hash, and makes each group's id its own. */
+    salt: text(1, 64),
+    signer: t.type({ accountId, deviceId, identityKey }),
+    add: list(t.type({ account: checked<string>('name', isAccountName), identityKey }), 0, GROUP_MEMBERS),
+    remove: accountIds,
+    promote: accountIds,
+  },
+  /** The first revision has the title, and each later one the hash of the last that verified. */
+  { previous: groupId, title: text(0, MAX_TITLE_LENGTH) },
+);
+
+const signed = t.type({ body: t.string, signature });
+
+export type Revision = t.TypeOf<typeof revision>;
+export type Change = Pick<Revision, 'add' | 'remove' | 'promote' | 'title'>;
+
+/** A revision whose signature holds under the key that it names. Whether that key counts is for the chain to say. */
+export interface SignedRevision extends Revision {
+  /** The first revision's hash is the group's id. */
+  readonly hash: string;
+}
+
+const PURPOSE = 'sealstream group revision v1\n';
+
+export function writeRevision(
+  self: Self,
+  key: string,
+  change: Change & Pick<Revision, 'number' | 'previous'>,
+): { box: string; hash: string } {
+  const signer = { accountId: self.accountId, deviceId: self.deviceId, identityKey: self.identityKey };
+  const body = JSON.stringify({ version: 1, salt: newBoxKey(), signer, ...change } satisfies Revision);
+  const box = lockBox(key, PURPOSE, JSON.stringify({ body, signature: sign(self.identityPrivateKey, PURPOSE + body) }));
+  return { box, hash: digest(body) };
+}
+
+export function readRevision(key: string, box: string): SignedRevision | undefined {
+  const opened = parseJson(unlockBox(key, PURPOSE, box) ?? '');
+  if (!signed.is(opened)) return undefined;
+  const body = parseJson(opened.body);
+  if (!revision.is(body) || !verify(body.signer.identityKey, PURPOSE + opened.body, opened.signature)) return undefined;
+  return { ...body, hash: digest(opened.body) };
+}

@@ -1,0 +1,74 @@
+import type { OpenedEnvelope } from '../../crypto/envelopes.js';
+import { messageIdOf } from '../../crypto/labels.js';
+import type { MailboxMessage } from '../../wire/mailbox.js';
+import { type Payload, writePayload } from '../content/payload.js';
+import type { Context, Tx } from '../context.js';
+import { tellOwnDeviceOfGroups } from '../groups/notices.js';
+import { applyReceipt } from '../receipts/incoming.js';
+import { giveUpOn } from '../retries/request.js';
+import type { Decrypted } from './decrypt.js';
+import { type Arrival, envelopeKey, readWork, type Work } from './work.js';
+
+/** What became of an envelope. With neither `work` nor `parked`, it is done and can be acknowledged. */
+export interface Intake {
+  readonly messageId?: string;
+  readonly work?: Work;
+  /** Whether this envelope is what made the work pending. */
+  readonly isNew?: boolean;
+  readonly parked?: boolean;
+}
+
+/** For what we have taken in before. */
+export function intakeOf(tx: Tx, messageId: string | null, seq: number): Intake {
+  const row = tx.inbox.pending((messageId === null ? undefined : tx.inbox.firstSeqOf(messageId)) ?? seq);
+  return { messageId: messageId ?? undefined, work: row && readWork(row) };
+}
+
+/** Acts on decrypted content. What needs the app or the network becomes pending work. */
+export async function accept(
+  context: Context,
+  tx: Tx,
+  message: MailboxMessage,
+  envelope: OpenedEnvelope,
+  decrypted: Decrypted,
+): Promise<Intake> {
+  const { sender } = envelope;
+  const { content, body, plaintext } = decrypted;
+  if (content.kind === 'sender-key') await tx.senderKeys.receive(sender, content.groupId, content.senderKey);
+
+  const messageId = content.kind === 'message' ? messageIdOf(sender, content.clientMessageId, content.tag) : null;
+  const isRepeat = messageId !== null && tx.inbox.firstSeqOf(messageId) !== undefined;
+  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), messageId, tx.now);
+  for (const serial of plaintext.replaces) tx.requested.take(envelopeKey(sender, serial));
+  if (isRepeat) return intakeOf(tx, messageId, seq);
+
+  function pend(payload: Payload, bytes = plaintext.payload): Intake {
+    const arrival: Arrival = {
+      id: messageId ?? message.messageId,
+      relayId: message.messageId,
+      sender: { ...sender, account: decrypted.senderName },
+      sealed: envelope.certifiedKey !== undefined,
+      enqueuedAt: message.enqueuedAt,
+    };
+    tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, messageId !== null, tx.now);
+    return { messageId: messageId ?? undefined, work: { ...payload, seq, arrival }, isNew: true };
+  }
+
+  switch (content.kind) {
+    case 'message':
+    case 'group':
+      return pend({ content, body });
+    case 'receipt': {
+      const receipt = { ...content, clientMessageIds: applyReceipt(context, tx, sender, content) };
+      return receipt.clientMessageIds.length > 0 ? pend({ content: receipt, body }, writePayload(receipt)) : {};
+    }
+    case 'lost':
+      giveUpOn(context, tx, sender, content.serials, 'its sender no longer has it');
+      return {};
+    case 'linked':
+      if (sender.accountId === context.self.accountId) tellOwnDeviceOfGroups(context, tx, sender.deviceId);
+      return {};
+    case 'sender-key':
+      return {};
+  }
+}

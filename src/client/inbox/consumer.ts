@@ -1,0 +1,84 @@
+import { setMaxListeners } from 'node:events';
+import { Observable, Subject, type Subscriber } from 'rxjs';
+import { SealstreamError } from '../../core/errors.js';
+import type { DecryptedEnvelope, Handler } from '../api.js';
+import type { Context } from '../context.js';
+import { runHook } from '../hooks.js';
+import { check, is } from '../input.js';
+import { HANDLER_GRACE_MS } from '../limits.js';
+
+interface Attached {
+  readonly handler?: Handler<DecryptedEnvelope>;
+  readonly subscriber: Subscriber<DecryptedEnvelope>;
+  readonly left: AbortSignal;
+}
+
+/** The one seat from which messages are taken, and the stream on which they are watched. */
+export class Consumer {
+  readonly attached$ = new Subject<void>();
+  readonly #handled$ = new Subject<DecryptedEnvelope>();
+  readonly messages$ = this.#handled$.asObservable();
+  #current: Attached | undefined;
+  #hasWarned = false;
+
+  constructor(private readonly context: Context) {}
+
+  get isPresent(): boolean {
+    return this.#current !== undefined;
+  }
+
+  consume(handler?: Handler<DecryptedEnvelope>): Observable<DecryptedEnvelope> {
+    return new Observable((subscriber) => {
+      if (handler !== undefined) check('handler', handler, is.callable);
+      if (this.#current) {
+        throw new SealstreamError(
+          'CONSUMER_EXISTS',
+          'The client has a consumer already. To watch its messages, use messages$',
+        );
+      }
+      subscriber.add(this.#handled$.subscribe({ complete: () => subscriber.complete() }));
+      if (subscriber.closed) return;
+      const leaving = new AbortController();
+      setMaxListeners(0, leaving.signal);
+      this.#current = { handler, subscriber, left: leaving.signal };
+      subscriber.add(() => {
+        this.#current = undefined;
+        leaving.abort(new SealstreamError('NO_CONSUMER', 'The consumer has unsubscribed'));
+      });
+      this.attached$.next();
+    });
+  }
+
+  /** Hands a message over. False if there is nobody to take it, or they left before they had. */
+  async take(message: DecryptedEnvelope, attempt: number): Promise<boolean> {
+    const consumer = this.#current;
+    if (!consumer) return false;
+    const { handler, subscriber, left } = consumer;
+    try {
+      const run = { name: 'The message handler', value: message, attempt, cancelled: left, graceMs: HANDLER_GRACE_MS };
+      if (handler) await runHook(this.context, { ...run, handler });
+    } catch (error) {
+      if (left.aborted) return false;
+      throw error;
+    }
+    subscriber.next(message);
+    this.#handled$.next(message);
+    return true;
+  }
+
+  /** An app that only watches would wait for ever, and wonder why. */
+  noteWaiting(): void {
+    if (this.#hasWarned || !this.#handled$.observed) return;
+    this.#hasWarned = true;
+    this.context.report(
+      new SealstreamError(
+        'NO_CONSUMER',
+        'Messages are waiting. messages$ only watches: subscribe to consume() to take them',
+      ),
+    );
+  }
+
+  complete(): void {
+    this.#handled$.complete();
+  }
+}

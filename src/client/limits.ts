@@ -1,0 +1,47 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../core/durations.js';
+
+// Input
+export const MAX_BODY_BYTES = 128 * 1024;
+export const MAX_ID_LENGTH = 128;
+export const MAX_CONTENT_TYPE_LENGTH = 256;
+export const MAX_TITLE_LENGTH = 256;
+export const DEFAULT_HANDLER_TIMEOUT_MS = 120 * SECOND_MS;
+
+// Sending
+export const REQUEST_SLOTS = 4;
+export const DEFAULT_MAX_PENDING_SENDS = 100_000;
+export const SEND_LIFETIME_MS = 24 * HOUR_MS;
+/** Twice the life of a send, so that no sealed post outlives its certificate. */
+export const CERTIFICATE_MARGIN_MS = 2 * DAY_MS;
+
+// Receipts
+export const RECEIPT_QUIET_MS = 3 * SECOND_MS;
+export const RECEIPT_MAX_AGE_MS = 30 * SECOND_MS;
+export const RECEIPT_BATCH_SIZE = 100;
+export const RECEIPT_RETRY_MS = 5 * SECOND_MS;
+export const RECEIPT_RETRIES = 5;
+
+// Retry requests
+export const RETRY_REQUEST_PAUSE_MS = SECOND_MS;
+export const SESSION_REPAIR_INTERVAL_MS = MINUTE_MS;
+export const MAX_RESENDS = 5;
+
+// What is kept, and for how long
+export const UPKEEP_INTERVAL_MS = HOUR_MS;
+export const RETRY_COPY_LIFETIME_MS = 14 * DAY_MS;
+/** The life of a send, of its retry copy, and of a resend on the Relay. */
+export const MARKER_LIFETIME_MS = 45 * DAY_MS;
+export const PARKED_PER_CONTACT = 1000;
+
+// Keys
+export const ONE_TIME_KEYS = 100;
+export const ONE_TIME_KEYS_LOW = 50;
+export const SIGNED_KEY_ROTATION_MS = 7 * DAY_MS;
+/** A sender may use a claimed key for 30 days without an answer, and the Relay keeps that mail for 30 more. */
+export const RETIRED_KEY_LIFETIME_MS = 65 * DAY_MS;
+export const EPHEMERAL_SESSION_MESSAGES = 1000;
+
+// Stopping
+export const STOP_DEADLINE_MS = 5 * SECOND_MS;
+/** For a handler that still runs when its consumer leaves or the client closes. */
+export const HANDLER_GRACE_MS = 5 * SECOND_MS;

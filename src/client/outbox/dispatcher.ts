@@ -1,0 +1,127 @@
+import { concatMap, defer, from } from 'rxjs';
+import { firstUnlessAborted } from '../../core/abort.js';
+import { hasCode, SealstreamError } from '../../core/errors.js';
+import { slots } from '../../operators/slots.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import { POSTS_PER_REQUEST } from '../../wire/limits.js';
+import type { Post, PostResult, SealedPosts, SharedPost, SharedPostResult } from '../../wire/posts.js';
+import type { Context } from '../context.js';
+import { REQUEST_SLOTS } from '../limits.js';
+import { gather } from '../queues.js';
+
+/** Tells when a request has its slot, and when it has ended. `entering` may throw to call it off. */
+export interface CallWatcher {
+  entering(): void;
+  left(): void;
+}
+
+export interface Dispatch {
+  readonly call: RelayCall;
+  /** Present for sealed posts, which are all for one account. */
+  readonly credential?: Omit<SealedPosts, 'posts'>;
+  /** Share no request with other posts. */
+  readonly alone?: boolean;
+  readonly watcher?: CallWatcher;
+}
+
+interface OpenRequest {
+  readonly call: RelayCall;
+  readonly posts: Post[];
+  size: number;
+  readonly results: Promise<readonly PostResult[]>;
+}
+
+/** A request grows to this many characters of envelopes. One post alone may be larger. */
+export const REQUEST_SIZE = 1024 * 1024;
+
+/** A whole request that is refused so has stored nothing, and would be refused again. */
+const DEFINITE = [
+  'SEALED_SENDER_REFUSED',
+  'REQUEST_TOO_LARGE',
+  'MESSAGE_TOO_LARGE',
+  'MAILBOX_FULL',
+  'UNKNOWN_ACCOUNT',
+  'DEVICE_REVOKED',
+];
+
+export const sizeOf = ({ envelopes }: Post): number =>
+  envelopes.reduce((size, { envelope }) => size + envelope.length, 0);
+
+/** Gets posts to the Relay through the request slots. Identified posts that are ready together share a request. */
+export class Dispatcher {
+  readonly #inSlot = slots(REQUEST_SLOTS);
+  #open: OpenRequest | undefined;
+
+  constructor(private readonly context: Context) {}
+
+  /** One result for each post. It rejects only when it is unknown what the Relay has. */
+  async post(posts: readonly Post[], { call, credential, alone, watcher }: Dispatch): Promise<readonly PostResult[]> {
+    if (credential || alone || watcher) return this.#request(call, () => this.#send(posts, call, credential), watcher);
+    const size = posts.reduce((sum, post) => sum + sizeOf(post), 0);
+    const open = this.#open;
+    const fits =
+      open?.call.signal === call.signal &&
+      open.posts.length + posts.length <= POSTS_PER_REQUEST &&
+      open.size + size <= REQUEST_SIZE;
+    const request = fits ? open : this.#openRequest(call);
+    const at = request.posts.length;
+    request.posts.push(...posts);
+    request.size += size;
+    return (await request.results).slice(at, at + posts.length);
+  }
+
+  fanOut(post: SharedPost, call: RelayCall): Promise<SharedPostResult> {
+    const { relay } = this.context;
+    return this.#request(
+      call,
+      async () => (await relay.sendMultiRecipientUnidentified?.(post, { signal: call.signal })) ?? unsupported(),
+    );
+  }
+
+  /** It takes more posts until it has its slot. */
+  #openRequest(call: RelayCall): OpenRequest {
+    const posts: Post[] = [];
+    const results = this.#request(call, () => {
+      if (this.#open?.posts === posts) this.#open = undefined;
+      return this.#send(posts, call);
+    });
+    return (this.#open = { call, posts, size: 0, results });
+  }
+
+  #request<T>(call: RelayCall, send: () => Promise<T>, watcher?: CallWatcher): Promise<T> {
+    const request$ = defer(() => {
+      watcher?.entering();
+      return send().finally(() => watcher?.left());
+    }).pipe(this.#inSlot);
+    return firstUnlessAborted(from(gather(this.context.runtime)).pipe(concatMap(() => request$)), call.signal);
+  }
+
+  async #send(
+    posts: readonly Post[],
+    call: RelayCall,
+    credential?: Dispatch['credential'],
+  ): Promise<readonly PostResult[]> {
+    const { relay } = this.context;
+    try {
+      const results = credential
+        ? ((await relay.sendUnidentified?.({ posts, ...credential }, { signal: call.signal })) ?? unsupported())
+        : await relay.send(posts, call);
+      if (results.length === posts.length) return results;
+      throw new SealstreamError('INVALID_RESPONSE', 'The Relay did not answer each post once', { retryable: true });
+    } catch (error) {
+      if (!hasCode(error, ...DEFINITE)) throw error;
+      if (error.code !== 'REQUEST_TOO_LARGE' || posts.length === 1)
+        return posts.map(() => ({ refused: { code: error.code } }));
+      // The operator takes smaller requests than we make.
+      const half = posts.length >> 1;
+      return [
+        ...(await this.#send(posts.slice(0, half), call, credential)),
+        ...(await this.#send(posts.slice(half), call, credential)),
+      ];
+    }
+  }
+}
+
+function unsupported(): never {
+  throw new SealstreamError('UNSUPPORTED', 'The relay does not offer sealed sender');
+}

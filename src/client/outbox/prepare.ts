@@ -1,0 +1,63 @@
+import { SealstreamError } from '../../core/errors.js';
+import type { Job } from '../../store/jobs.js';
+import { POSTS_PER_REQUEST } from '../../wire/limits.js';
+import type { Tx } from '../context.js';
+import { prepareShared } from '../groups/shared-post.js';
+import { RETRY_COPY_LIFETIME_MS, SEND_LIFETIME_MS } from '../limits.js';
+import { announce, unannounced } from './announce.js';
+import { preparePairwise } from './pairwise.js';
+import type { Postal } from './postal.js';
+import { abandon, isRepairJob } from './settle.js';
+import { AGAIN, errand, type Refused, type Step } from './step.js';
+
+export function expiryOf(job: Job): number {
+  return job.createdAt + (isRepairJob(job) ? RETRY_COPY_LIFETIME_MS : SEND_LIFETIME_MS);
+}
+
+/** Gives up on jobs that are too old. Only the Relay's clock, or time that has truly passed, can say so. */
+function expire(postal: Postal, tx: Tx, jobs: readonly Job[]): Step | undefined {
+  const expired = jobs.filter((job) => expiryOf(job) <= postal.clock.earliest());
+  const error = (): SealstreamError =>
+    new SealstreamError('SEND_EXPIRED', 'The Relay did not accept the message in time, and the outbox has given up');
+  expired.forEach((job) => abandon(postal, tx, job, error()));
+  if (expired.length > 0) return AGAIN;
+  const needsDate = jobs.some((job) => expiryOf(job) <= tx.now || job.outgoing?.sealedUntil !== undefined);
+  return needsDate && !postal.clock.isConfirmed ? errand('clock', postal.confirmClock) : undefined;
+}
+
+/** A sealed post that has waited out its certificate is made again. Its serial stays, so nobody sees it twice. */
+function withLiveSeal(tx: Tx, job: Job): Job {
+  return (job.outgoing?.sealedUntil ?? Infinity) > tx.now ? job : { ...job, outgoing: undefined };
+}
+
+/** Looks at the head of a lane, encrypts what can be encrypted, and says what to do next. */
+export async function prepare(
+  postal: Postal,
+  tx: Tx,
+  lane: string,
+  refused: Refused,
+): Promise<{ head: number; step: Step } | undefined> {
+  const jobs = tx.jobs.first(lane, POSTS_PER_REQUEST);
+  const [head] = jobs;
+  if (!head) return undefined;
+  const nextShared = jobs.findIndex(({ kind }) => kind === 'group');
+  const run = nextShared < 0 ? jobs : jobs.slice(0, nextShared);
+
+  const step =
+    expire(postal, tx, jobs) ??
+    (head.kind === 'group'
+      ? await prepareShared(postal, tx, withLiveSeal(tx, head), refused)
+      : await preparePairwise(
+          postal,
+          tx,
+          run.map((job) => withLiveSeal(tx, job)),
+          refused,
+        ));
+  if (step.kind === 'wait' && step.blockedBy)
+    return { head: head.seq, step: { ...step, waitMs: expiryOf(head) - tx.now } };
+  const sends = step.kind === 'post' ? unannounced(postal, tx, step.jobs) : [];
+  return {
+    head: head.seq,
+    step: sends.length > 0 ? errand('hook', (call) => announce(postal, lane, sends, call)) : step,
+  };
+}

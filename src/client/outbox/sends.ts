@@ -1,0 +1,78 @@
+import { type SealstreamError, withDetails } from '../../core/errors.js';
+import { messageIdOf } from '../../crypto/labels.js';
+import type { Send, Tally } from '../../store/sends.js';
+import type { Acceptance } from '../../wire/posts.js';
+import type { SendResult } from '../api.js';
+import type { Context, Tx } from '../context.js';
+
+/** A receipt can still come for a send that we gave up on, and it knows better. */
+const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
+
+/** Moves a send's status forward, never back. The caller stores the result. */
+export function advance(context: Context, tx: Tx, send: Send, state: Send['state']): Send {
+  if (PROGRESS.indexOf(state) <= PROGRESS.indexOf(send.state)) return send;
+  tx.afterCommit(() => context.facts.statusChanged$.next({ clientMessageId: send.clientMessageId, state }));
+  return { ...send, state };
+}
+
+function combine<T>(sofar: T | null | undefined, next: T | undefined, both: (a: T, b: T) => T): T | null {
+  if (sofar === null || next === undefined) return null;
+  return sofar === undefined ? next : both(sofar, next);
+}
+
+/** Over several posts, `duplicate` is the AND and `expiresAt` the earliest. One post without a field spoils it. */
+export function counting(send: Send, devices: number, { duplicate, expiresAt }: Acceptance): Send {
+  const tally: Tally = {
+    ...send.tally,
+    devices: send.tally.devices + devices,
+    duplicate: combine(send.tally.duplicate, duplicate, (a, b) => a && b),
+    expiresAt: combine(send.tally.expiresAt, expiresAt, Math.min),
+  };
+  return { ...send, tally };
+}
+
+export function skipping(send: Send, account: string, code: string): Send {
+  return { ...send, tally: { ...send.tally, skipped: [...(send.tally.skipped ?? []), { account, code }] } };
+}
+
+export function resultOf(
+  { self }: Context,
+  { clientMessageId, tag, sentAt, tally }: Pick<Send, 'clientMessageId' | 'tag' | 'sentAt' | 'tally'>,
+): SendResult {
+  const result: SendResult = {
+    id: messageIdOf(self, clientMessageId, tag),
+    clientMessageId,
+    sentAt,
+    recipientDeviceCount: tally.devices,
+  };
+  const skipped = tally.skipped?.filter(({ account }) => account !== self.account);
+  if (typeof tally.duplicate === 'boolean') result.duplicate = tally.duplicate;
+  if (typeof tally.expiresAt === 'number') result.expiresAt = tally.expiresAt;
+  if (skipped?.length) result.skipped = skipped;
+  return result;
+}
+
+/** Stores a send after one of its jobs ended. With no job left, the send is complete. */
+export function carryOn(context: Context, tx: Tx, send: Send): void {
+  const { serial } = send;
+  const lane = tx.jobs.laneOf(serial);
+  if (lane !== undefined) {
+    tx.sends.update(send);
+    tx.afterCommit(() => context.facts.sendMoved$.next({ serial, lane }));
+    return;
+  }
+  tx.sends.finish(advance(context, tx, send, 'sent'), tx.now);
+  // Only a receipt that overtook the send, or a send that reached nobody, leaves no retry copy.
+  if (send.state !== 'pending' || send.tally.devices === 0) tx.sends.releasePayload(serial);
+  tx.afterCommit(() => context.facts.sendEnded$.next({ serial, outcome: resultOf(context, send) }));
+}
+
+export function fail(context: Context, tx: Tx, send: Send, error: SealstreamError): void {
+  const { serial, clientMessageId } = send;
+  tx.jobs.deleteAllOf(serial);
+  // The recipient has confirmed it, so only the Relay's answer was lost.
+  if (send.state !== 'pending') return carryOn(context, tx, send);
+  tx.sends.finish(advance(context, tx, send, 'failed'), tx.now);
+  tx.sends.releasePayload(serial);
+  tx.afterCommit(() => context.facts.sendEnded$.next({ serial, outcome: withDetails(error, { clientMessageId }) }));
+}

@@ -1,0 +1,73 @@
+import { SealstreamError } from '../../core/errors.js';
+import type { Bytes } from '../../crypto/bytes.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import type { Refusal } from '../../wire/posts.js';
+import {
+  type Address,
+  FRUITLESS_ROUNDS,
+  isObstacle,
+  learnFromRefusal,
+  noProgress,
+  refusalError,
+  route,
+} from './addressing.js';
+import { credentialFor } from './credential.js';
+import type { CallWatcher } from './dispatcher.js';
+import { encryptPost, type PairwisePost } from './encrypt.js';
+import type { Postal } from './postal.js';
+
+interface Try {
+  /** Runs after the encryption, and before the post leaves. */
+  readonly announce: () => Promise<void>;
+  readonly watcher?: CallWatcher;
+}
+
+/**
+ * Posts that have no place in the outbox: receipts and ephemeral messages. Each call of the result is one try, which
+ * posts the same bytes unless the Relay refused them, and gives the number of devices addressed.
+ */
+export function unstoredPosts(
+  postal: Postal,
+  address: Address,
+  payloads: readonly Bytes[],
+  call: RelayCall,
+): (attempt: Try) => Promise<number> {
+  let unsent = payloads;
+  let encrypted: PairwisePost[] | undefined;
+
+  async function encrypt(): Promise<PairwisePost[] | undefined> {
+    const outcome = await postal.transact(async (tx) => {
+      const found = route(postal, tx, address);
+      if (isObstacle(found)) return found;
+      const posts: PairwisePost[] = [];
+      for (const payload of unsent)
+        posts.push(
+          await encryptPost(postal, tx, address, found, { serial: tx.nextSerial(), application: false, payload }),
+        );
+      return posts;
+    });
+    if (outcome instanceof SealstreamError) throw outcome;
+    return Array.isArray(outcome) ? outcome : void (await outcome(call));
+  }
+
+  return async ({ announce, watcher }) => {
+    for (let round = 0; round < FRUITLESS_ROUNDS; round++) {
+      call.signal.throwIfAborted();
+      const posts = (encrypted ??= await encrypt());
+      if (!posts?.[0]) continue;
+      await announce();
+      const credential = posts[0].sealedUntil === undefined ? undefined : await credentialFor(postal, address, call);
+      const results = await postal.dispatcher.post(
+        posts.map(({ post }) => post),
+        { call, credential, watcher },
+      );
+      const refusal: Refusal | undefined = results.find(({ refused }) => refused)?.refused;
+      if (!refusal) return posts[0].post.envelopes.length;
+      if (!(await postal.transact((tx) => learnFromRefusal(postal, tx, address.accountId, refusal))))
+        throw refusalError(refusal);
+      unsent = unsent.filter((_, index) => results[index]?.refused);
+      encrypted = undefined;
+    }
+    throw noProgress();
+  };
+}

@@ -1,0 +1,93 @@
+import { timer } from 'rxjs';
+import { firstUnlessAborted } from '../../core/abort.js';
+import { asSealstreamError, hasCode, withDetails } from '../../core/errors.js';
+import type { DeviceAddress } from '../../wire/mailbox.js';
+import { clientStopped } from '../activity.js';
+import { type ReceiptContent, writePayload } from '../content/payload.js';
+import { runHook } from '../hooks.js';
+import { RECEIPT_RETRIES, RECEIPT_RETRY_MS } from '../limits.js';
+import type { Postal } from '../outbox/postal.js';
+import { unstoredPosts } from '../outbox/unstored.js';
+
+export interface ReceiptToSend {
+  readonly to: DeviceAddress & { readonly account: string };
+  readonly state: ReceiptContent['state'];
+  readonly clientMessageIds: readonly string[];
+}
+
+/** One try at a receipt send. */
+export interface ReceiptAttempt {
+  /** Never rejects. */
+  readonly ended: Promise<unknown>;
+  /** Keeps it from ever entering a relay call. Gives whether it is inside one now. */
+  readonly stop: (reason: unknown) => boolean;
+}
+
+/**
+ * Sends one receipt, and tries again with the same bytes if that fails. The promise tells how the first try went: an
+ * error that is `pending` has retries to come. `track` sees each try, and can refuse one by giving false.
+ */
+export function sendReceipt(
+  postal: Postal,
+  { to, state, clientMessageIds }: ReceiptToSend,
+  track?: (attempt: ReceiptAttempt) => boolean,
+): Promise<void> {
+  const { config, runtime, self } = postal;
+  const call = postal.call();
+  const payload = writePayload({
+    kind: 'receipt',
+    from: self.account,
+    state,
+    clientMessageIds,
+    at: Math.floor(runtime.wallNow()),
+  });
+  const post = unstoredPosts(postal, { ...to, name: to.account, channel: 'durable' }, [payload], call);
+  let isAnnounced = false;
+
+  function tryOnce(attempt: number): Promise<unknown> {
+    const stopped = new AbortController();
+    const cancelled = track ? stopped.signal : call.signal;
+    let isInRelayCall = false;
+    const posted = post({
+      async announce() {
+        const handler = config.hooks.onMessageEncrypted;
+        const value = { kind: state, to: to.account, clientMessageIds };
+        if (handler && !isAnnounced)
+          await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, cancelled });
+        isAnnounced = true;
+      },
+      watcher: {
+        entering() {
+          cancelled.throwIfAborted();
+          isInRelayCall = true;
+        },
+        left: () => void (isInRelayCall = false),
+      },
+    });
+    const stop = (reason: unknown): boolean => (stopped.abort(reason), isInRelayCall);
+    if (track?.({ ended: posted.catch(() => undefined), stop }) === false) stop(clientStopped());
+    return posted;
+  }
+
+  async function send(attempt: number): Promise<void> {
+    try {
+      await tryOnce(attempt);
+    } catch (thrown) {
+      // The device that sent the message is gone, so nobody waits for the receipt.
+      if (hasCode(thrown, 'UNKNOWN_DEVICE')) return;
+      const error = asSealstreamError(thrown);
+      if (!error.retryable || hasCode(thrown, 'CLIENT_STOPPED') || attempt > RECEIPT_RETRIES) throw error;
+      const wait$ = timer(Math.max(RECEIPT_RETRY_MS, error.retryAfterMs ?? 0), runtime.scheduler);
+      firstUnlessAborted(wait$, call.signal)
+        .then(() => send(attempt + 1))
+        .catch(reportIfFinal(postal));
+      throw withDetails(error, { pending: true });
+    }
+  }
+
+  return send(1);
+}
+
+export function reportIfFinal({ report }: Postal): (error: unknown) => void {
+  return (error) => void (asSealstreamError(error).pending || report(error));
+}

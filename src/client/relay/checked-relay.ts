@@ -1,0 +1,74 @@
+import * as t from 'io-ts';
+import { catchError, defer, throwError } from 'rxjs';
+import { firstUnlessAborted } from '../../core/abort.js';
+import { SealstreamError } from '../../core/errors.js';
+import type { Runtime } from '../../core/runtime.js';
+import { deadline } from '../../operators/deadline.js';
+import { REQUEST_DEADLINE_MS } from '../../transport/limits.js';
+import type { AnonymousCall, RelayCalls } from '../../transport/relay-server.js';
+import { timedOut, unreachable } from '../../transport/responses.js';
+import { deviceRecords, linkPayload, registrationResult } from '../../wire/accounts.js';
+import { type Codec, refusedField } from '../../wire/codec.js';
+import { groupEndorsements, groupHistory, publicParams } from '../../wire/groups.js';
+import { certificate, claimedKeys, keyStatus } from '../../wire/keys.js';
+import { postResults, sharedPostResult } from '../../wire/posts.js';
+
+type Method = (...args: never[]) => Promise<unknown>;
+
+const endorsed = t.refinement(t.type({ publicParams }), groupEndorsements.is);
+
+/** Holds a custom relay to what the transport holds ours to: a deadline, coded errors, and answers of the right shape. */
+export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
+  function checked<Owner extends object, Name extends keyof Owner>(
+    owner: Owner,
+    name: Name,
+    answer: Codec<unknown>,
+  ): Owner[Name] {
+    const method = owner[name] as Method | undefined;
+    if (!method) return undefined as Owner[Name];
+    return (async (...args: unknown[]) => {
+      const call = args.pop() as AnonymousCall;
+      const abandoned = new AbortController();
+      const answer$ = defer(async () =>
+        method.apply(owner, [...args, { ...call, signal: abandoned.signal }] as never[]),
+      ).pipe(
+        deadline(REQUEST_DEADLINE_MS, { error: timedOut, scheduler: runtime.scheduler }),
+        catchError((error: unknown) =>
+          throwError(() => (error instanceof SealstreamError ? error : unreachable(error))),
+        ),
+      );
+      const value = await firstUnlessAborted(answer$, call.signal).catch((error: unknown) => {
+        abandoned.abort(error);
+        throw error;
+      });
+      if (answer.is(value)) return value;
+      const message = `The relay's answer to ${String(name)}() is ill-formed at ${refusedField(answer, value)}`;
+      throw new SealstreamError('INVALID_RESPONSE', message, { retryable: true });
+    }) as Owner[Name];
+  }
+
+  const { keys, devices, groups } = relay;
+  return {
+    send: checked(relay, 'send', postResults),
+    sendUnidentified: checked(relay, 'sendUnidentified', postResults),
+    sendMultiRecipientUnidentified: checked(relay, 'sendMultiRecipientUnidentified', sharedPostResult),
+    keys: {
+      register: checked(keys, 'register', registrationResult),
+      status: checked(keys, 'status', keyStatus),
+      upload: checked(keys, 'upload', t.unknown),
+      claim: checked(keys, 'claim', claimedKeys),
+      certificate: checked(keys, 'certificate', certificate),
+    },
+    devices: devices && {
+      createLink: checked(devices, 'createLink', t.unknown),
+      readLink: checked(devices, 'readLink', linkPayload),
+      list: checked(devices, 'list', deviceRecords),
+      remove: checked(devices, 'remove', t.unknown),
+    },
+    groups: groups && {
+      change: checked(groups, 'change', t.unknown),
+      history: checked(groups, 'history', groupHistory),
+      endorse: checked(groups, 'endorse', endorsed),
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { firstUnlessAborted } from '../core/abort.js';
+import { hasCode } from '../core/errors.js';
+import type { Runtime } from '../core/runtime.js';
+import type { MailboxTransport } from '../mailbox/contract.js';
+import { proofText } from '../wire/accounts.js';
+import type { Acceptance } from '../wire/posts.js';
+import { type Route, routes } from '../wire/routes.js';
+import { deviceTokens } from './device-tokens.js';
+import { mailboxTransport } from './mailbox-transport.js';
+import type { Network } from './network.js';
+import { relayHttp } from './relay-http.js';
+import type { AnonymousCall, RelayCall, RelayCalls } from './relay-server.js';
+
+/** How this device proves itself. The private keys stay with the client. */
+export interface Prover {
+  readonly deviceKey: () => string;
+  readonly signAsDevice: (text: string) => string;
+  readonly signAsAccount: (text: string) => string;
+  /** The call on which a token is renewed. */
+  readonly currentCall: () => RelayCall;
+}
+
+function withoutDuplicate<Result extends Acceptance>(result: Result): Result {
+  return { ...result, duplicate: undefined };
+}
+
+/** Repeats an uncertain request once. The first may have stored what the repeat finds, so `duplicate` says nothing. */
+async function repeatIfUncertain<Answer>(
+  request: () => Promise<Answer>,
+  discount: (answer: Answer) => Answer,
+): Promise<Answer> {
+  try {
+    return await request();
+  } catch (error) {
+    if (!hasCode(error, 'DELIVERY_UNCERTAIN')) throw error;
+    return discount(await request());
+  }
+}
+
+/** A Sealstream Relay at a URL. */
+export function hostedRelay(
+  relayUrl: string,
+  network: Network,
+  runtime: Runtime,
+  prover: Prover,
+): { calls: RelayCalls; mailbox: MailboxTransport } {
+  const getToken = deviceTokens(runtime, async () => {
+    const call = prover.currentCall();
+    const { challenge } = await ask(routes.challenge, {}, call);
+    const claim = { accountId: call.accountId, deviceId: call.deviceId, deviceKey: prover.deviceKey(), challenge };
+    return ask(routes.token, { ...claim, proof: prover.signAsDevice(proofText('token', claim)) }, call);
+  });
+  const http = relayHttp({ relayUrl, network, runtime, getToken });
+
+  function ask<Request, Response>(
+    route: Route<Request, Response>,
+    body: Request,
+    { signal }: AnonymousCall,
+  ): Promise<Response> {
+    return firstUnlessAborted(http.call(route, body), signal);
+  }
+
+  const calls: RelayCalls = {
+    send: (posts, call) =>
+      repeatIfUncertain(
+        async () => (await ask(routes.send, { posts }, call)).results,
+        (results) => results.map(withoutDuplicate),
+      ),
+    sendUnidentified: (request, call) =>
+      repeatIfUncertain(
+        async () => (await ask(routes.sendSealed, request, call)).results,
+        (results) => results.map(withoutDuplicate),
+      ),
+    sendMultiRecipientUnidentified: (post, call) =>
+      repeatIfUncertain(() => ask(routes.sendShared, post, call), withoutDuplicate),
+    keys: {
+      async register(registration, call) {
+        const { challenge } = await ask(routes.challenge, {}, call);
+        const text = proofText('register', { ...registration, challenge });
+        const proofs = { challenge, proof: prover.signAsDevice(text), identityProof: prover.signAsAccount(text) };
+        return ask(routes.register, { ...registration, ...proofs }, call);
+      },
+      status: (call) => ask(routes.keyStatus, {}, call),
+      upload: (upload, call) => ask(routes.uploadKeys, upload, call),
+      claim: async (claim, call) => (await ask(routes.claimKeys, claim, call)).accounts,
+      certificate: async (call) => (await ask(routes.certificate, {}, call)).certificate,
+    },
+    devices: {
+      createLink: (link, call) => ask(routes.createLink, link, call),
+      readLink: async (linkId, call) => (await ask(routes.readLink, { linkId }, call)).payload,
+      list: async (call) => (await ask(routes.listDevices, {}, call)).devices,
+      remove: (deviceId, call) => ask(routes.removeDevice, { deviceId }, call),
+    },
+    groups: {
+      change: (change, call) => ask(routes.changeGroup, change, call),
+      history: (groupId, after, call) => ask(routes.groupHistory, { groupId, after }, call),
+      async endorse(groupId, call) {
+        const { publicParams } = await ask(routes.groupAuthority, {}, call);
+        return { ...(await ask(routes.endorseGroup, { groupId }, call)), publicParams };
+      },
+    },
+  };
+  return { calls, mailbox: mailboxTransport(http) };
+}
