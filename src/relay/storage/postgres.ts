@@ -104,6 +104,7 @@ export async function openPostgresStorage(url: string, logger: Logger): Promise<
     ...config,
     max: POOL_SIZE,
     query_timeout: QUERY_TIMEOUT_MS,
+    // eslint-disable-next-line @typescript-eslint/no-misused-promises -- the pool awaits it, though its types say void
     onConnect: (client) => client.query(SESSION_SETTINGS),
   });
   // A lost connection fails its next query, which is where it is dealt with.
