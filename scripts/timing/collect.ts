@@ -26,7 +26,7 @@ export async function runMarbles(folder: string): Promise<Marble[]> {
   const mocha = new Mocha({ reporter: 'dot', timeout: 120_000 });
   const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.spec.ts'));
   for (const file of files.sort()) mocha.addFile(join(folder, file));
-  await mocha.lazyLoadFiles(true).loadFilesAsync();
+  await mocha.loadFilesAsync();
 
   const marbles: Marble[] = [];
   let lanes: readonly Lane[] = [];

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { expect } from 'chai';
 import {
   asyncScheduler,
@@ -77,6 +78,13 @@ describe('virtual time', () => {
     expect(await failureOf(expecting({ cause: { message: 'other' } }))).to.include('did not go as expected');
     expect(await failureOf(expecting(new Error('other')))).to.include('did not go as expected');
   });
+
+  it('runs a timer in the async context that set it', () =>
+    inVirtualTime(async () => {
+      const storage = new AsyncLocalStorage();
+      const seen$ = timer(1000).pipe(map(() => storage.getStore()));
+      expect(await storage.run('mine', () => firstValueFrom(seen$))).to.equal('mine');
+    }));
 
   it('gives one sequence for one seed', async () => {
     const draw = (seed) => inVirtualTime({ seed }, ({ random }) => [random(), random()]);

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { type SchedulerAction, Subscription } from 'rxjs';
 import type { Runtime } from '../core/runtime.js';
 import type { Clock } from './clock.js';
@@ -46,6 +47,8 @@ export function createMachine({ name, ordinal, clock, random, hold }: MachineOpt
   }
 
   function schedule<T>(work: (this: SchedulerAction<T>, state?: T) => void, delayMs = 0, state?: T): Subscription {
+    // As with a real timer, the work runs in the async context that scheduled it.
+    const context = new AsyncResource('VirtualTimer');
     let cancel: (() => void) | undefined;
     const clear = (): void => {
       cancel?.();
@@ -58,7 +61,7 @@ export function createMachine({ name, ordinal, clock, random, hold }: MachineOpt
         waiting.set(action, { setAt: clock.now, delayMs: nextDelayMs });
         cancel = after(nextDelayMs, () => {
           waiting.delete(action);
-          work.call(action, nextState);
+          context.runInAsyncScope(work, action, nextState);
         });
         return action;
       },

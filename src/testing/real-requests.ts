@@ -22,6 +22,7 @@ interface Request {
 }
 
 function openTest(type: string, resource: Resource, patienceMs: number): Request['isOpen'] | undefined {
+  if (type === 'TickObject' || resource instanceof AsyncResource) return undefined;
   if (type === 'Immediate') return () => !resource._destroyed;
   if (type === 'Timeout') {
     const isWait = (): boolean => !resource._repeat && (resource._idleTimeout ?? 0) <= LONGEST_REAL_WAIT_MS;
@@ -31,7 +32,7 @@ function openTest(type: string, resource: Resource, patienceMs: number): Request
   if (type === 'ZLIB') return () => Boolean(resource.buffer);
   // Of Node's other resources, only crypto jobs on the thread pool have `ondone`.
   if (/^[A-Z\d_]+$/.test(type)) return () => typeof resource.ondone === 'function';
-  if (type === 'TickObject' || resource instanceof AsyncResource || /threadsafe/i.test(type)) return undefined;
+  if (/threadsafe/i.test(type)) return undefined;
   // What is left belongs to a native addon, and may be a job or a handle that never calls back.
   const giveUpAt = performance.now() + patienceMs;
   return () => performance.now() < giveUpAt;
