@@ -18,7 +18,6 @@ import {
 } from 'rxjs';
 import type { Client, Diagnostics, SendStatus } from '../client/api.js';
 import { asSealstreamError, type SealstreamError } from '../core/errors.js';
-import { runWork } from '../core/work.js';
 import { CLIENT_SOURCE } from './client-source.js';
 import { keyedSignals, lazySignal } from './state-signals.js';
 import { zonesOf } from './zones.js';
@@ -73,9 +72,7 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   /** Takes messages while it is subscribed, as the client's does. It errors if the factory failed. */
   readonly consume: Client['consume'] = (handler) =>
     this.#source.client$.pipe(
-      switchMap((client) =>
-        client.consume(handler && ((...args) => runWork(() => handler(...args)).pipe(this.#zones.toClient()))),
-      ),
+      switchMap((client) => client.consume(handler && ((...args) => this.#zones.work(() => handler(...args))))),
       takeUntil(this.#source.ended$),
       this.#zones.toApp(),
     );

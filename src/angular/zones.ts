@@ -1,5 +1,6 @@
 import type { NgZone } from '@angular/core';
-import { type MonoTypeOperatorFunction, Observable } from 'rxjs';
+import { isObservable, type MonoTypeOperatorFunction, Observable } from 'rxjs';
+import { isPromiseLike } from '../core/work.js';
 
 type Run = <T>(work: () => T) => T;
 
@@ -25,8 +26,8 @@ export interface Zones {
   readonly outside: Run;
   /** For a stream of the client that the app subscribes to. */
   readonly toApp: <T>() => MonoTypeOperatorFunction<T>;
-  /** For work of the app that the client subscribes to. */
-  readonly toClient: <T>() => MonoTypeOperatorFunction<T>;
+  /** Runs a handler of the app for the client. A promise stays one, since the client cannot cancel it, and waits. */
+  readonly work: (handler: () => unknown) => unknown;
   /** For a stream of the client that feeds a signal, which needs no zone to be rendered. */
   readonly toSignal: <T>() => MonoTypeOperatorFunction<T>;
 }
@@ -34,10 +35,14 @@ export interface Zones {
 export function zonesOf(zone: NgZone): Zones {
   const outside: Run = (work) => zone.runOutsideAngular(work);
   const inside: Run = (work) => zone.run(work);
+  const leaving = (result: unknown): unknown => {
+    if (isPromiseLike(result)) return result.then(leaving);
+    return isObservable(result) ? result.pipe(crossing(inside, outside)) : result;
+  };
   return {
     outside,
     toApp: () => crossing(outside, inside),
-    toClient: () => crossing(inside, outside),
+    work: (handler) => leaving(inside(handler)),
     toSignal: () => crossing(outside, outside),
   };
 }

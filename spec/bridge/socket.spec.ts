@@ -1,0 +1,123 @@
+import { once } from 'node:events';
+import { expect } from 'chai';
+import { filter, firstValueFrom, lastValueFrom, take, toArray } from 'rxjs';
+import { connectClientOnSocket, exposeClientOnSocket } from 'sealstream/bridge';
+import { WebSocket } from 'ws';
+import { connectThrough } from '../../src/bridge/connect.js';
+import { secretSubprotocol, SUBPROTOCOL } from '../../src/bridge/socket-link.js';
+import { useRealClients } from './real-clients.js';
+import { bodiesOf, failureOf } from './support.js';
+
+const origin = 'http://localhost:4200';
+
+/** Asks for all it can, as a page without our code would, and reports how that ended and what it got. */
+function knock(url: string, protocols: string[], options: object) {
+  const socket = new WebSocket(url, protocols, options);
+  const frames: string[] = [];
+  socket.on('open', () => socket.send('{"type":"hello"}'));
+  socket.on('message', (frame) => frames.push(String(frame)) && socket.close(1000));
+  return new Promise((resolve) => {
+    socket.on('error', ({ message }) => resolve({ ended: Number(/\d{3}/.exec(message)), frames }));
+    socket.on('close', (ended) => resolve({ ended, frames: frames.map((frame) => JSON.parse(frame).type) }));
+  });
+}
+
+describe('the bridge over a WebSocket', () => {
+  const real = useRealClients();
+  const listen = async (options = {}, client = real.bob) => {
+    const host = await exposeClientOnSocket(client, { origins: [origin], ...options });
+    real.later(host.close);
+    return host;
+  };
+  const connect = async (address) => {
+    const page = await connectClientOnSocket(address);
+    real.later(page.close);
+    return page;
+  };
+
+  it('talks both ways, under a secret of any characters', async () => {
+    const host = await listen({ secret: 'ünusual, but/long= enough' });
+    const page = await connect({ ...host, origin });
+    page.consume(({ body }) => page.send('alice', body)).subscribe();
+    await real.alice.send('bob', Uint8Array.of(0, 255));
+    expect([...(await firstValueFrom<any>(real.alice.consume())).body]).to.eql([0, 255]);
+    expect(host.url).to.match(/^ws:\/\/127\.0\.0\.1:\d+$/);
+  });
+
+  it('gives nothing to a foreign origin, a rebound name, or a page without the secret', async () => {
+    const { url, secret } = await listen();
+    const right = [SUBPROTOCOL, secretSubprotocol(secret)];
+    const rebound = { host: `rebound.example:${new URL(url).port}` };
+
+    expect(await knock(url, right, { origin })).to.eql({ ended: 1000, frames: ['welcome'] });
+    for (const options of [
+      {},
+      { origin: 'null' },
+      { origin: 'http://localhost:4201' },
+      { origin: `${origin}.example` },
+      { origin, headers: rebound },
+    ]) {
+      expect(await knock(url, right, options)).to.eql({ ended: 403, frames: [] });
+    }
+    for (const protocols of [[], [SUBPROTOCOL], [SUBPROTOCOL, secretSubprotocol(secret.slice(0, -1))]]) {
+      expect(await knock(`${url}/?secret=${secret}`, protocols, { origin })).to.eql({ ended: 4401, frames: [] });
+    }
+    expect((await fetch(url.replace('ws', 'http'))).status).to.equal(403);
+  });
+
+  it('says why a first connection failed', async () => {
+    const host = await listen();
+    const codeOf = async (address) => (await failureOf(connectClientOnSocket({ ...host, origin, ...address }))).code;
+    expect(await codeOf({ secret: 'not the secret at all' })).to.equal('UNAUTHORIZED');
+    expect(await codeOf({ origin: 'http://localhost:4201' })).to.equal('BRIDGE_UNREACHABLE');
+    expect(await codeOf({ secret: undefined })).to.equal('INVALID_ARGUMENT');
+    expect(await codeOf({ url: host.url.replace('ws', 'http') })).to.equal('INVALID_ARGUMENT');
+  });
+
+  it('refuses to dial anything but loopback', async () => {
+    const dialled: string[] = [];
+    const dial = (url: string): any => dialled.push(url);
+    const error = await failureOf(connectThrough(dial, { url: 'ws://host.example', secret: 'x'.repeat(16) }));
+    expect([error.code, dialled]).to.eql(['INVALID_ARGUMENT', []]);
+  });
+
+  it('refuses to listen with a weak secret, loose origins or a port that is taken', async () => {
+    const port = Number(new URL((await listen()).url).port);
+    const loose = [undefined, [], ['*'], ['null'], [`${origin}/`], origin].map((origins) => ({ origins }));
+    for (const options of [{ secret: 'short' }, { port }, ...loose]) {
+      expect(await failureOf(listen(options))).to.include({ code: 'INVALID_ARGUMENT' });
+    }
+  });
+
+  it('closes a socket that sends too much, and serves the next', async () => {
+    const host = await listen();
+    const socket = new WebSocket(host.url, [SUBPROTOCOL, secretSubprotocol(host.secret)], { origin });
+    await once(socket, 'open');
+    socket.send('x'.repeat(13 * 1024 * 1024));
+    expect((await once(socket, 'close'))[0]).to.equal(1009);
+    expect(await connect({ ...host, origin })).to.include({ account: 'bob' });
+  });
+
+  it('reconnects to a host that restarted elsewhere, and goes on consuming', async () => {
+    let host = await listen();
+    const page = await connect(() => ({ ...host, origin }));
+    const taken = lastValueFrom(page.consume().pipe(take(2), toArray()));
+    await Promise.all([firstValueFrom(real.bob.messages$), real.alice.send('bob', 'before')]);
+
+    await host.close();
+    await firstValueFrom(page.connection$.pipe(filter(({ reason }) => reason === 'bridge')));
+    await real.alice.send('bob', 'meanwhile');
+    host = await listen();
+    expect(bodiesOf(await taken)).to.eql(['before', 'meanwhile']);
+  });
+
+  it('stops, and sends nothing, when the host comes back with another account', async () => {
+    let host = await listen();
+    const page = await connect(() => ({ ...host, origin }));
+    await host.close();
+    await firstValueFrom(page.connection$.pipe(filter(({ reason }) => reason === 'bridge')));
+    const refusal = failureOf(page.send('alice', 'from Bob'));
+    host = await listen({}, real.alice);
+    expect(await refusal).to.include({ code: 'CLIENT_CLOSED' });
+  });
+});
