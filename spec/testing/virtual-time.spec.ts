@@ -168,6 +168,11 @@ describe('virtual time', () => {
         ({ record, cold, advance }) => (record(cold('#', {}, new Error('boom'))), advance(1)),
         'boom',
       ],
+      'on a timer too long for real time': [() => firstValueFrom(timer(2 ** 31)), 'would overflow'],
+      'on an expectation that an action made': [
+        ({ at, cold, expectObservable }) => at('1s', () => expectObservable(cold('1s a')).toBe('')),
+        "1s 'a'",
+      ],
       'on a bad duration': [({ advance }) => advance('2 seconds'), '"2 seconds" is not a duration'],
       'on a letter with no value': [({ cold }) => cold('ab', { a: 1 }), 'has a "b", which has no value'],
       'on an open group': [({ cold }) => cold('(ab'), 'do not match'],

@@ -8,6 +8,8 @@ import { formatDuration } from './duration.js';
 export const START_DATE_MS = Date.UTC(2030, 0, 1);
 /** Forgives the rounding error of a computed wait, which would otherwise cost a whole millisecond. */
 const ROUNDING_MS = 1e-6;
+/** A real timer that is longer fires at once. Virtual time must not hide that. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface MachineOptions {
   readonly name: string;
@@ -15,6 +17,7 @@ export interface MachineOptions {
   readonly clock: Clock;
   readonly random: () => number;
   readonly hold: Runtime['hold'];
+  readonly fail: (error: unknown) => void;
 }
 
 /** One process in virtual time. Its timers can be frozen, ended and counted apart from all others. */
@@ -30,7 +33,7 @@ export interface Machine extends Runtime {
   readonly leaks: () => string[];
 }
 
-export function createMachine({ name, ordinal, clock, random, hold }: MachineOptions): Machine {
+export function createMachine({ name, ordinal, clock, random, hold, fail }: MachineOptions): Machine {
   const waiting = new Map<Subscription, { setAt: number; delayMs: number }>();
   let alive = true;
   let wallOffsetMs = START_DATE_MS;
@@ -57,6 +60,8 @@ export function createMachine({ name, ordinal, clock, random, hold }: MachineOpt
     const action: SchedulerAction<T> = Object.assign(new Subscription(clear), {
       schedule(nextState?: T, nextDelayMs = 0): Subscription {
         if (action.closed) return action;
+        if (nextDelayMs > LONGEST_TIMER_MS)
+          fail(new Error(`A timer that ${name} set is over 24 days long, and would overflow`));
         clear();
         waiting.set(action, { setAt: clock.now, delayMs: nextDelayMs });
         cancel = after(nextDelayMs, () => {

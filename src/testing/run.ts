@@ -67,13 +67,14 @@ function createRun(options: VirtualTimeOptions): Run {
   const real = realWork(durationMs(options.ioTimeout ?? '10s'));
   const leakChecks: Run['leakChecks'] = [];
   const failures: unknown[] = [];
+  const fail = (error: unknown): void => void failures.push(error);
   let machines = 0;
   let askedUntil = 0;
 
   function machine(name: string): Machine {
     const ordinal = machines++;
     const jitter = random ?? seededRandom(seed, `${ordinal} ${name}`);
-    const made = createMachine({ name, ordinal, clock, random: jitter, hold: real.hold });
+    const made = createMachine({ name, ordinal, clock, random: jitter, hold: real.hold, fail });
     leakChecks.push(made.leaks);
     return made;
   }
@@ -105,7 +106,6 @@ function createRun(options: VirtualTimeOptions): Run {
     return new Promise((resolve) => clock.set(ms, 0, resolve, 'last'));
   }
 
-  const fail = (error: unknown): void => void failures.push(error);
   const watching = new Subscription();
   return {
     options,

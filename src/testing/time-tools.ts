@@ -98,8 +98,10 @@ export async function withTimeTools<T>(run: Run, test: (tools: TimeTools) => T |
   };
 
   const result = await run.drive(() => test(tools), 'The test');
-  const remainingMs = Math.max(0, watchingEndsAt(run, lanes, lastActionAt) - clock.now);
-  await run.drive(() => run.advance(remainingMs), 'The test');
+  // An action may add expectations, and with them time to watch.
+  const remainingMs = (): number => Math.max(0, watchingEndsAt(run, lanes, lastActionAt) - clock.now);
+  do await run.drive(() => run.advance(remainingMs()), 'The test');
+  while (remainingMs() > 0);
   check(lanes);
   // An action that asserts something after an await must get that far.
   await run.drive(() => Promise.all(actions), 'An action given to at()');

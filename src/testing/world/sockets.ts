@@ -45,7 +45,7 @@ function open(
   };
   const connection = {
     silence: () => void (carries = false),
-    cut() {
+    cut: () => {
       carries = false;
       from.machine.after(0, () => closeAtClient(ABNORMAL_CLOSURE));
       relay.machine.after(0, closeAtRelay);
