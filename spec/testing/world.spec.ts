@@ -117,6 +117,15 @@ describe('a virtual world', () => {
       }));
   }
 
+  it("ends a hook's timers with its client", () =>
+    inWorld(async ({ client, crash, at, cold, expectSubscriptions }) => {
+      const work = cold('1h |');
+      const [alice, bob] = [await client('alice'), await client('bob', { hooks: { onMessageDecrypted: () => work } })];
+      await alice.send('bob', 'hi');
+      at('5s', () => crash(bob));
+      expectSubscriptions(work.subscriptions).toBe('^ 4999ms !');
+    }));
+
   for (const crash of [false, true]) {
     it(`keeps the mail through a ${crash ? 'crash' : 'restart'} of the Relay`, () =>
       inWorld(MIDDLE, async ({ client, restartRelay, offline, record, advance, now }) => {

@@ -1,3 +1,4 @@
+export type { RelaySettings } from '../relay/settings.js';
 export { decryptedEnvelope, message, messages, page, receipt, receipts } from '../testing/builders.js';
 export type { Duration } from '../testing/duration.js';
 export { inVirtualTime, type VirtualTime } from '../testing/in-virtual-time.js';
