@@ -1,0 +1,42 @@
+import { filter, firstValueFrom, NEVER, scan, startWith } from 'rxjs';
+import { hostedMailbox, subscribeMailbox } from 'sealstream/mailbox';
+import { outstanding, rate } from './measure.js';
+import { assertEmpty, postBurst, wireDevice } from './wire-device.js';
+
+const BURST = 100;
+
+/** A transport whose socket never opens. The first pull, which then comes after a wait, starts the clock. */
+const pullOnly = (transport) => ({
+  ...transport,
+  connect: () => NEVER.pipe(startWith({ type: 'closed', reason: 'refused' })),
+});
+
+async function drain(url, device, count, via) {
+  const hosted = hostedMailbox({ relayUrl: url, getToken: () => device.token });
+  let [handled, start] = [0, performance.now()];
+  const events$ = subscribeMailbox(via === 'pull' ? pullOnly(hosted) : hosted, { onEnvelope: () => void handled++ });
+  await firstValueFrom(
+    events$.pipe(
+      scan((acknowledged, event) => {
+        if (event.type === 'pull' && handled === 0) start = performance.now();
+        if (event.type === 'ack') return acknowledged + event.messageIds.length;
+        // The last HTTP acknowledgment counts once it is answered.
+        return acknowledged === count && event.diagnostics?.ackInFlight === false ? Infinity : acknowledged;
+      }, 0),
+      filter((acknowledged) => (via === 'pull' ? acknowledged === Infinity : acknowledged >= count)),
+    ),
+  );
+  const perSecond = (count * 1000) / (performance.now() - start);
+  if (handled !== count) throw new Error(`The drain handled ${handled} of ${count}`);
+  return perSecond;
+}
+
+/** Fills a mailbox in bursts, one at a time, and drains it through `sealstream/mailbox`. */
+export async function mailboxRates({ postUrl, readUrl = postUrl }, count, via) {
+  const [sender, reader] = [await wireDevice(postUrl, `sender ${via}`), await wireDevice(postUrl, `reader ${via}`)];
+  const posts = await rate(count, () => outstanding(1, count / BURST, () => postBurst(postUrl, sender, reader, BURST)));
+  const drained = await drain(readUrl, reader, count, via);
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  await assertEmpty(readUrl, reader);
+  return { posts, drain: drained };
+}

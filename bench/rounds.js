@@ -1,0 +1,73 @@
+// Each round measures a baseline and then Sealstream, and gives `[ours, baseline]` for each of its rows.
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { drain, fill, latencyMs } from './clients.js';
+import { identifiedFloor, pingPongFloorMs, sealedFloor } from './floor.js';
+import { jetStreamPublishMs, jetStreamRates } from './jetstream.js';
+import { mailboxRates } from './mailbox.js';
+import { inFolder, withRelay } from './processes.js';
+
+const MESSAGES = 20_000;
+const BACKLOG = 100_000;
+const SMALL_BACKLOG = 10_000;
+
+const onNewRelay = (work) => inFolder((folder) => withRelay(folder, (url) => work(url, folder)));
+
+const sendAndDrain = (sealed) =>
+  onNewRelay(async (url, folder) => ({
+    send: await fill(url, folder, MESSAGES, sealed),
+    ...(await drain(url, folder, MESSAGES, sealed)),
+  }));
+
+/** The backlog is made once, and each round drains a copy of it. */
+async function drainBacklog(scratch, count) {
+  const original = join(scratch, `backlog-${count}`);
+  if (!existsSync(original)) {
+    mkdirSync(original);
+    await withRelay(original, (url) => fill(url, original, count, false));
+  }
+  return inFolder((folder) => {
+    cpSync(original, folder, { recursive: true, filter: (path) => !path.includes('alice') });
+    const script = fileURLToPath(new URL('drain-process.js', import.meta.url));
+    return withRelay(folder, async (url) =>
+      JSON.parse(
+        (await promisify(execFile)(process.execPath, ['--expose-gc', script, url, folder, `${count}`])).stdout,
+      ),
+    );
+  });
+}
+
+export const ROUNDS = {
+  async identified() {
+    const floor = await identifiedFloor(5000);
+    const ours = await sendAndDrain(false);
+    return { drain: [ours.perSecond, floor.decrypt], send: [ours.send, floor.encrypt], stall: [ours.stallMs] };
+  },
+  async sealed() {
+    const floor = await sealedFloor(2000);
+    const ours = await sendAndDrain(true);
+    return { sealed: [ours.perSecond, floor], sealedStall: [ours.stallMs] };
+  },
+  async mailbox() {
+    const jetStream = await jetStreamRates(BACKLOG);
+    const socket = await onNewRelay((postUrl) => mailboxRates({ postUrl }, BACKLOG, 'socket'));
+    const pull = await onNewRelay((postUrl) => mailboxRates({ postUrl }, BACKLOG, 'pull'));
+    return {
+      socket: [socket.drain, jetStream.drain],
+      pull: [pull.drain, jetStream.drain],
+      posts: [socket.posts, jetStream.publish],
+    };
+  },
+  async latency() {
+    const baseline = (await pingPongFloorMs(1000)) + (await jetStreamPublishMs(1000));
+    return { latency: [await onNewRelay((url, folder) => latencyMs(url, folder, 300)), baseline] };
+  },
+  async backlog(scratch) {
+    const [small, large] = [await drainBacklog(scratch, SMALL_BACKLOG), await drainBacklog(scratch, BACKLOG)];
+    const mib = ({ peakHeap }) => peakHeap / 2 ** 20;
+    return { backlogTime: [1e6 / large.perSecond, 1e6 / small.perSecond], backlogHeap: [mib(large), mib(small)] };
+  },
+};

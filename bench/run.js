@@ -1,0 +1,85 @@
+// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,latency,backlog] [--chart docs/images/performance.svg]
+import { writeFileSync } from 'node:fs';
+import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+import { chart } from './chart.js';
+import { median } from './measure.js';
+import { inFolder } from './processes.js';
+import { ROUNDS } from './rounds.js';
+
+const row = (work, short, baseline, unit, must, aim) => ({ work, short, baseline, unit, must, aim });
+const ROWS = {
+  drain: row('Drain 20,000 identified messages', 'Drain, identified', 'floor decrypt', '/s', 0.75, 1),
+  sealed: row('Drain 20,000 sealed messages', 'Drain, sealed', 'floor sealed decrypt', '/s', 0.8, 1.3),
+  send: row('20,000 `send()` calls, 500 outstanding', 'send()', 'floor encrypt', '/s', 0.55, 0.9),
+  socket: row(
+    'Mailbox layer: drain 100,000 over the socket',
+    'Mailbox drain, socket',
+    'JetStream drain',
+    '/s',
+    0.6,
+    1.1,
+  ),
+  pull: row('The same over HTTP pull alone', 'Mailbox drain, pull', 'JetStream drain', '/s', 0.4, 0.8),
+  posts: row('Relay: accepted posts, in bursts of 100', 'Relay, accepted posts', 'JetStream publish', '/s', 0.8, 1.3),
+  latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 6, 3),
+  backlogTime: row('Time per message, backlog of 100,000', '', 'with 10,000', ' µs', 1.15, 1),
+  backlogHeap: row("Client's peak heap, backlog of 100,000", '', 'with 10,000', ' MiB', 1.25, 1),
+};
+
+const options = { rounds: { type: 'string', default: '5' }, only: { type: 'string' }, chart: { type: 'string' } };
+const { values: flags } = parseArgs({ options });
+const names = flags.only?.split(',') ?? Object.keys(ROUNDS);
+if (!names.every((name) => name in ROUNDS)) throw new Error(`--only takes: ${Object.keys(ROUNDS).join(', ')}`);
+
+const samples = {};
+await inFolder(async (scratch) => {
+  for (const name of names) {
+    for (let round = 1; round <= Number(flags.rounds); round++) {
+      const measured = await ROUNDS[name](scratch);
+      for (const [id, pair] of Object.entries(measured)) (samples[id] ??= []).push(pair);
+      console.error(
+        `${name} ${round}: ${JSON.stringify(measured, (_, value) => (typeof value === 'number' ? Number(value.toPrecision(4)) : value))}`,
+      );
+    }
+  }
+});
+
+const shown = (value) => Number(value.toPrecision(3)).toLocaleString('en-US');
+const results = Object.entries(ROWS)
+  .filter(([id]) => samples[id])
+  .map(([id, described]) => {
+    const ratios = samples[id].map(([ours, baseline]) => ours / baseline);
+    const [ours, base] = [0, 1].map((side) => median(samples[id].map((pair) => pair[side])));
+    const ratio = median(ratios);
+    const reaches = (target) => (described.unit === '/s' ? ratio >= target : ratio <= target);
+    return {
+      ...described,
+      ours,
+      base,
+      ratio,
+      ratios,
+      met: reaches(described.aim) ? 'aim' : reaches(described.must) ? 'must' : 'neither',
+    };
+  });
+
+console.log(
+  `\n${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
+);
+console.log(
+  '| Work | Sealstream | Baseline | Ratio (range) | Must | Aim | Met |\n| --- | --- | --- | --- | --- | --- | --- |',
+);
+for (const { work, baseline, unit, ours, base, ratio, ratios, must, aim, met } of results) {
+  const range = `${Math.min(...ratios).toFixed(2)}–${Math.max(...ratios).toFixed(2)}`;
+  console.log(
+    `| ${work} | ${shown(ours)}${unit} | ${shown(base)}${unit}, ${baseline} | **${ratio.toFixed(2)}** (${range}) | ${must} | ${aim} | ${met} |`,
+  );
+}
+for (const id of ['stall', 'sealedStall'].filter((name) => samples[name])) {
+  const stalls = samples[id].flat();
+  console.log(
+    `\nLongest event-loop stall in a ${id === 'stall' ? 'plain' : 'sealed'} drain: median ${shown(median(stalls))} ms, worst ${shown(Math.max(...stalls))} ms`,
+  );
+}
+if (flags.chart) writeFileSync(flags.chart, chart(results.filter(({ unit }) => unit === '/s')));
+process.exitCode = results.some(({ met }) => met === 'neither') ? 1 : 0;
