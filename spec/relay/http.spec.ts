@@ -23,6 +23,19 @@ describe("The Relay's HTTP server", () => {
     expect(await allowed(silent, 'OPTIONS', origin)).to.equal(undefined);
   });
 
+  it('answers only to loopback names until its operator has chosen who may register', async () => {
+    const statuses = async (options) => {
+      const { url } = await serve(later, options);
+      const hosts = ['localhost:8787', '127.0.0.1', '[::1]:8787', 'rebound.example.com:8787', '127.0.0.1.example.com'];
+      const answers = hosts.map((host) =>
+        once(request(`${url}/v1/connection`, { headers: { host } }).end(), 'response'),
+      );
+      return (await Promise.all(answers)).map(([response]) => response.resume().statusCode);
+    };
+    expect(await statuses({})).to.eql([200, 200, 200, 400, 400]);
+    expect(await statuses({ registration: 'open' })).to.eql([200, 200, 200, 200, 200]);
+  });
+
   it('believes X-Forwarded-For from trusted proxies only, and only their part of it', async () => {
     const statuses = async (trustedProxies, chains) => {
       const limits = { addressRequestsPerMinute: 1, rateLimitLoopback: true };

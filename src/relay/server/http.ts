@@ -9,7 +9,7 @@ import { bearerToken, routeNameOf } from '../router.js';
 import type { Reader } from '../storage/port.js';
 import { bodyReader } from './bodies.js';
 import type { Metrics } from './metrics.js';
-import type { ServerOptions } from './options.js';
+import { isLocalHost, type ServerOptions } from './options.js';
 
 /** What the HTTP and WebSocket fronts stand on. */
 export interface Front {
@@ -50,6 +50,27 @@ function mayReadMetrics({ metricsToken }: ServerOptions, { headers, socket }: In
   return isLoopback(socket.remoteAddress ?? '') && !headers['x-forwarded-for'] && !headers.forwarded;
 }
 
+/**
+ * A web page can point a name of its own at 127.0.0.1, and a proxy that nobody named forwards the public's requests.
+ * Neither may reach a registration that is open only because the Relay is local.
+ */
+function checkHost({ registration }: ServerOptions, { headers: { host } }: IncomingMessage): void {
+  if (registration !== undefined || host === undefined) return;
+  if (
+    isLocalHost(
+      host
+        .toLowerCase()
+        .replace(/:\d+$/, '')
+        .replace(/^\[(.*)\]$/, '$1'),
+    )
+  )
+    return;
+  throw new SealstreamError(
+    'INVALID_REQUEST',
+    'This Relay answers only to a loopback address, until its operator chooses who may register',
+  );
+}
+
 export function httpListener(front: Front): RequestListener {
   const { core, storage, options, metrics, logger } = front;
   const readBody = bodyReader();
@@ -62,6 +83,7 @@ export function httpListener(front: Front): RequestListener {
       await (probe ??= storage.all('SELECT id FROM relay').finally(() => (probe = undefined)));
       return ok({ status: 'ok' });
     }
+    checkHost(options, request);
     if (path === '/metrics') {
       if (mayReadMetrics(options, request)) return metrics.report();
       throw new SealstreamError('UNAUTHORIZED', "Metrics need the Relay's metrics token");
