@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { filter, firstValueFrom, NEVER, scan, startWith } from 'rxjs';
 import { hostedMailbox, subscribeMailbox } from 'sealstream/mailbox';
 import { outstanding, rate } from './measure.js';
@@ -33,7 +34,7 @@ async function drain(url, device, count, via) {
 
 /** Fills a mailbox in bursts, one at a time, and drains it through `sealstream/mailbox`. */
 export async function mailboxRates({ postUrl, readUrl = postUrl }, count, via) {
-  const [sender, reader] = [await wireDevice(postUrl, `sender ${via}`), await wireDevice(postUrl, `reader ${via}`)];
+  const [sender, reader] = [await wireDevice(postUrl, randomUUID()), await wireDevice(postUrl, randomUUID())];
   const posts = await rate(count, () => outstanding(1, count / BURST, () => postBurst(postUrl, sender, reader, BURST)));
   const drained = await drain(readUrl, reader, count, via);
   await new Promise((resolve) => setTimeout(resolve, 200));
