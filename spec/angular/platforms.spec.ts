@@ -17,7 +17,7 @@ describe('SealstreamService under zone.js', () => {
       const args = ['--import=tsx', fileURLToPath(new URL('zone-app.ts', import.meta.url)), relay.url, kind];
       const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 60_000 }).finally(relay.close);
       expect(JSON.parse(stdout)).to.eql({
-        inZone: { factory: false, handler: true, subscriber: true },
+        inZone: { factory: false, consume: false, send: false, handler: true, subscriber: true },
         hasTimers: false,
         text: 'connected ping',
       });

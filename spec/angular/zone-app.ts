@@ -35,7 +35,15 @@ TestBed.configureTestingModule({
   providers: [
     { provide: PLATFORM_ID, useValue: 'browser' },
     provideZoneChangeDetection(),
-    provideSealstream(() => (note('factory'), bob ? connectClient(channel.port2) : open('bob'))),
+    provideSealstream(async () => {
+      note('factory');
+      const client = await (bob ? connectClient(channel.port2) : open('bob'));
+      return {
+        ...client,
+        consume: (handler) => (note('consume'), client.consume(handler)),
+        send: (...args) => (note('send'), client.send(...args)),
+      };
+    }),
   ],
 });
 const fixture = TestBed.createComponent(App);
