@@ -1,0 +1,101 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { endWith, firstValueFrom, ignoreElements, merge, mergeMap, type Observable, takeWhile, tap } from 'rxjs';
+import { type DecryptedEnvelope, SealstreamError } from '../entries/index.js';
+import { type AccountFlags, recipientOf, type Session, withAccount } from './account.js';
+import { liveScreen } from './live-screen.js';
+import { type Output, standardOutput } from './output.js';
+import { PendingSends } from './pending-sends.js';
+import { plainScreen, type Screen } from './screen.js';
+import { complain, counted } from './terminal-text.js';
+
+const HELP = '/safety shows the safety number. /quit or Ctrl-D leaves. Type // for a leading /';
+
+interface Conversation extends Session {
+  readonly to: string;
+  readonly screen: Screen;
+  readonly pending: PendingSends;
+  readonly notify: (notice: string) => void;
+}
+
+/** Bytes cannot be shown, and would be lost once acknowledged. The sender has no say in the file's name. */
+async function saved({ storePath }: Session, id: string, bytes: Uint8Array): Promise<string> {
+  const folder = `${storePath}-files`;
+  const file = join(folder, createHash('sha256').update(id).digest('hex').slice(0, 32));
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await writeFile(file, bytes, { mode: 0o600, flush: true });
+  return `[${counted(bytes.length, 'byte')}, saved as ${file}]`;
+}
+
+/** All mail is shown, whoever sent it, since what a consumer passes over is gone. */
+function incoming(conversation: Conversation): Observable<unknown> {
+  const { client, screen, notify, explain } = conversation;
+  async function show({ id, sender, body, groupId, sentTo }: DecryptedEnvelope): Promise<void> {
+    const group = groupId === undefined ? undefined : await client.groups.get(groupId);
+    const where = groupId ? ` in ${group?.title ?? groupId}` : sentTo ? ` to ${sentTo}` : '';
+    const text = typeof body === 'string' ? body : await saved(conversation, id, body);
+    await screen.show({ speaker: sender.account + where, text });
+  }
+  return client.consume(async (message) => {
+    await show(message);
+    if (message.sentTo === undefined) client.markRead([message]).catch((error: unknown) => notify(explain(error)));
+  });
+}
+
+async function say({ client, to, screen, pending, notify, explain }: Conversation, text: string): Promise<void> {
+  const clientMessageId = randomUUID();
+  const shown = screen.show({ speaker: client.account, text, id: clientMessageId }).catch(() => undefined);
+  try {
+    const { skipped } = await client.send(recipientOf(to), text, { clientMessageId });
+    skipped?.forEach(({ account, code }) => notify(`${account} was left out: ${code}`));
+  } catch (error) {
+    if (error instanceof SealstreamError && error.pending) return pending.add(error);
+    screen.mark(clientMessageId, 'failed');
+    notify(`Not sent: ${explain(error)}`);
+  }
+  await shown;
+}
+
+async function obey(conversation: Conversation, line: string): Promise<void> {
+  const { client, to, notify, explain } = conversation;
+  if (!line.startsWith('/') || line.startsWith('//')) return say(conversation, line.replace(/^\//, ''));
+  if (line.trim() !== '/safety') return notify(HELP);
+  if (typeof recipientOf(to) !== 'string') return notify('A group has no safety number. Each of its members has');
+  notify(await client.safetyNumber(to).then((digits) => digits.replace(/\d{5}(?=\d)/g, '$& '), explain));
+}
+
+async function converse(conversation: Conversation, output: Output): Promise<void> {
+  const { client, to, screen, pending, notify, interrupted$, dismissed$ } = conversation;
+  client.outbox$.subscribe(({ clientMessageId, state }) => screen.mark(clientMessageId, state));
+  notify(`You are ${client.account}, writing to ${to}. /help lists the commands`);
+  const status$ = client.connection$.pipe(
+    tap(({ state, reason }) => screen.setStatus(reason ? `${state}: ${reason}` : state)),
+  );
+  // At the end of input, each line has had its try.
+  const left$ = screen.typed$.pipe(
+    takeWhile((line) => line.trim() !== '/quit'),
+    mergeMap((line) => obey(conversation, line)),
+    ignoreElements(),
+    endWith('left'),
+  );
+  const running$ = merge(status$, incoming(conversation)).pipe(ignoreElements());
+  try {
+    await firstValueFrom(merge(running$, left$, interrupted$, dismissed$, output.ended$));
+  } finally {
+    screen.close();
+    await client.stop();
+    await pending.report();
+  }
+}
+
+export function chat(to: string, flags: AccountFlags): Promise<void> {
+  const output = standardOutput();
+  const isLive = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  let screen: Screen | undefined;
+  const notify = (text: string): void => (screen ? void screen.show({ text }).catch(() => undefined) : complain(text));
+  return withAccount(flags, { notify }, (session) => {
+    screen = isLive ? liveScreen(output) : plainScreen(output);
+    return converse({ ...session, to, screen, notify, pending: new PendingSends(session) }, output);
+  });
+}

@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError, type Option } from 'commander';
+import type { AccountFlags } from './account.js';
+import { flag, toggle, wholeNumber } from './flags.js';
+import type { ReceiveFlags } from './receive.js';
+import type { SendFlags } from './send.js';
+
+const RECIPIENT = 'an account name, or group:<id>';
+
+/** No secret is a flag: arguments show in the process list, and stay in the shell's history. */
+const ACCOUNT = [
+  flag('-a, --account <name>', 'who you are; registered at first use').makeOptionMandatory(),
+  flag('--relay-url <url>', 'the Relay').default('http://127.0.0.1:8787'),
+  flag('--store <file>', 'your keys and mail; by default a file for this account and Relay in your data directory'),
+  flag('--passphrase-file <file>', 'encrypts the store; or set SEALSTREAM_PASSPHRASE'),
+  flag('--jwt-file <file>', 'for a Relay that asks for a JWT at registration; or set SEALSTREAM_JWT'),
+  flag('--link-code-file <file>', 'join the account as a further device; or set SEALSTREAM_LINK_CODE'),
+  flag('--trust <safety-number>', 'accept the new key of the contact who has this safety number'),
+];
+
+function atLeastOne(text: string): number {
+  if (wholeNumber(text) === 0) throw new InvalidArgumentError('Give 1 or more.');
+  return wholeNumber(text);
+}
+
+export function addClientCommands(program: Command): void {
+  function add(name: string, description: string, options: readonly Option[] = []): Command {
+    const command = program.command(name).description(description);
+    ACCOUNT.forEach((option) => command.addOption(option.helpGroup('Account:')));
+    options.forEach((option) => command.addOption(option));
+    return command;
+  }
+
+  add('chat', 'hold a conversation')
+    .argument('<to>', RECIPIENT)
+    .action(async (to: string, flags: AccountFlags) => (await import('./chat.js')).chat(to, flags));
+
+  add('send', 'send a message, a file, or each line of standard input', [
+    flag('--file <file>', 'send its bytes as one message; - is standard input'),
+    flag('--content-type <type>', 'tells the recipient what the body is'),
+    flag('--id <text>', 'your id for the message, so that running the command again sends no second copy'),
+  ])
+    .argument('<to>', RECIPIENT)
+    .argument('[words...]', 'the message')
+    .action(async (to: string, words: string[], flags: SendFlags) =>
+      (await import('./send.js')).send(to, words, flags),
+    );
+
+  add('receive', 'print each message as a line of JSON, until Ctrl-C', [
+    flag('--count <number>', 'exit after this many, and leave the rest waiting', atLeastOne),
+    toggle('--drain', 'exit when no more is waiting'),
+  ]).action(async (flags: ReceiveFlags) => (await import('./receive.js')).receive(flags));
+}

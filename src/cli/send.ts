@@ -1,0 +1,92 @@
+import { createReadStream } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { type Body, SealstreamError } from '../entries/index.js';
+import { type AccountFlags, outboxEmptied, recipientOf, type Session, withAccount } from './account.js';
+import { linesOf, MAX_BODY_BYTES } from './lines.js';
+import { PendingSends } from './pending-sends.js';
+import { complain, counted, messageOf } from './terminal-text.js';
+
+export interface SendFlags extends AccountFlags {
+  file?: string;
+  contentType?: string;
+  id?: string;
+}
+
+interface Outgoing {
+  readonly body: Body;
+  readonly line?: number;
+}
+
+const SENDS_AT_ONCE = 100;
+const EXIT_INTERRUPTED = 130;
+
+async function bytesOf(input: Readable): Promise<Buffer> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of input) {
+    bytes = Buffer.concat([bytes, chunk as Buffer]);
+    if (bytes.length > MAX_BODY_BYTES) throw new Error('The file is larger than a message, which holds 128 KiB');
+  }
+  return bytes;
+}
+
+async function* inputLines(): AsyncGenerator<readonly Outgoing[]> {
+  if (process.stdin.isTTY) complain('Each line is sent as a message. Ctrl-D ends');
+  for await (const lines of linesOf(process.stdin)) {
+    for (let start = 0; start < lines.length; start += SENDS_AT_ONCE) {
+      yield lines.slice(start, start + SENDS_AT_ONCE).map(({ text, number }) => ({ body: text, line: number }));
+    }
+  }
+}
+
+async function bodyOf(words: readonly string[], file: string | undefined): Promise<Body | undefined> {
+  if (file === undefined) return words.length > 0 ? words.join(' ') : undefined;
+  if (words.length > 0) throw new Error('Give either a message or --file');
+  return bytesOf(file === '-' ? process.stdin : createReadStream(file));
+}
+
+async function sendAll(session: Session, to: string, only: Body | undefined, flags: SendFlags): Promise<void> {
+  const { client, explain, interrupted$ } = session;
+  const pending = new PendingSends(session);
+  const interruption = new AbortController();
+  let taken = 0;
+
+  // Stopping the client releases the sends that wait, as pending.
+  interrupted$.subscribe(() => {
+    interruption.abort();
+    process.stdin.destroy();
+    void client.stop();
+  });
+
+  async function sendOne({ body, line }: Outgoing): Promise<void> {
+    const clientMessageId = flags.id !== undefined && line ? `${flags.id}:${line}` : flags.id;
+    try {
+      const result = await client.send(recipientOf(to), body, { clientMessageId, contentType: flags.contentType });
+      result.skipped?.forEach(({ account, code }) => complain(`${account} was left out: ${code}`));
+    } catch (cause) {
+      if (cause instanceof SealstreamError && cause.pending) pending.add(cause);
+      else throw new Error(`${line ? `Line ${line}` : 'The message'} was not sent: ${explain(cause)}`, { cause });
+    }
+    taken++;
+  }
+
+  try {
+    for await (const batch of only === undefined ? inputLines() : [[{ body: only }]]) {
+      if (interruption.signal.aborted) break;
+      const refusal = (await Promise.allSettled(batch.map(sendOne))).find(({ status }) => status === 'rejected');
+      if (refusal?.status === 'rejected') throw refusal.reason;
+    }
+    if (pending.isEmpty) await outboxEmptied(session);
+  } catch (cause) {
+    const sent = taken > 0 ? `. ${counted(taken, 'other line')} sent or pending` : '';
+    if (!interruption.signal.aborted) throw new Error(messageOf(cause) + sent, { cause });
+  } finally {
+    if (interruption.signal.aborted) process.exitCode = EXIT_INTERRUPTED;
+    await pending.report();
+  }
+}
+
+export async function send(to: string, words: readonly string[], flags: SendFlags): Promise<void> {
+  // A missing file is found before an account is registered for its sake.
+  const body = await bodyOf(words, flags.file);
+  await withAccount(flags, {}, (session) => sendAll(session, to, body, flags));
+}
