@@ -1,0 +1,172 @@
+import type { Subscription } from 'rxjs';
+import type { Client, Diagnostics, SendStatus } from '../../src/client/api.js';
+import { openClient } from '../../src/client/open-client.js';
+import type { ClientOptions } from '../../src/client/options.js';
+import { SECOND_MS } from '../../src/core/durations.js';
+import { hasCode, type SealstreamError } from '../../src/core/errors.js';
+import { RELAY_URL } from '../../src/testing/responses.js';
+import { SILENT } from '../../src/testing/world/relay-host.js';
+import { type Cast, storeWith } from './cast.js';
+import { chance } from './chance.js';
+import { diskUnder } from './disk.js';
+import type { Happening } from './history.js';
+import type { Life, Stage } from './stage.js';
+
+const HANDLER_TIMEOUT_MS = 30 * SECOND_MS;
+
+export type App = ReturnType<typeof appOn>;
+export interface Habits {
+  failing: number;
+  slow: number;
+}
+
+/** An app on the whole client, through its restarts. Its hooks fail, dawdle and hang. */
+export function appOn(
+  stage: Stage,
+  { account, self, rows }: Cast['devices'][number],
+  habits: Habits,
+  options: Partial<ClientOptions>,
+  onStatus: (status: SendStatus) => void,
+) {
+  const { run, bug } = stage;
+  const host = stage.addHost(account, self.deviceId);
+  const note = (happening: Happening) => stage.note(host.name, happening);
+  const dice = chance(run.seed, host.name);
+  const disk = diskUnder(bug.store?.(storeWith(rows)) ?? storeWith(rows), bug.disk);
+  /** The client's id for each message that it took in, and the app's. */
+  const ids = new Map<string, string>();
+  let process: { life: Life; client?: Client; consuming?: Subscription; died: Promise<void>; die(): void } | undefined;
+  let diagnostics: Diagnostics | undefined;
+  let [writesLeft, held, turn] = [Infinity, 0, Promise.resolve()];
+
+  disk.beforeWrite = (query, params) => {
+    if (--writesLeft <= 0) return app.crash();
+    if (!query.startsWith('INSERT INTO pending')) return;
+    // Only the store knows which of the Relay's ids a message came under.
+    const { id, relayId } = JSON.parse(params.find((param) => typeof param === 'string') as string);
+    const text = /<(m\d+)>/.exec(Buffer.from(params.at(-1) as Uint8Array).toString('latin1'))?.[1];
+    if (text) note({ type: 'arrived', id: text, relayId });
+    if (text) ids.set(id, text);
+  };
+
+  function perhaps(life: Life, signal: () => AbortSignal, work: () => void, failing = habits.failing) {
+    const attempt = () => {
+      if (dice.odds(failing)) throw new Error('The app failed');
+      work();
+    };
+    if (!dice.odds(habits.slow)) return attempt();
+    return life.sleep(dice.spread(1, 1.5 * HANDLER_TIMEOUT_MS)).then(() => (signal().throwIfAborted(), attempt()));
+  }
+
+  function reported({ code, message, messageId }: SealstreamError) {
+    note({ type: 'faultReported', code, message });
+    if (code === 'MESSAGE_LOST') note({ type: 'reportedLost', count: 1 });
+    if (code === 'MESSAGE_EXPIRED') note({ type: 'reportedLost', count: parseInt(message) });
+    if (ids.has(messageId!)) note({ type: 'setback', id: ids.get(messageId!) });
+    else if (code === 'STORE_FAILED' || code === 'DECRYPTION_FAILED') note({ type: 'setback' });
+  }
+
+  function watch(latest: Diagnostics) {
+    diagnostics = latest;
+    if (latest.heldReceipts > held) note({ type: 'receiptsHeld', count: (held = latest.heldReceipts) });
+  }
+
+  async function open() {
+    const life = stage.boot(host);
+    let die!: () => void;
+    const own: typeof process = (process = { life, died: new Promise<void>((resolve) => (die = resolve)), die });
+    const hooks: ClientOptions['hooks'] = {
+      onReceipt: (_, context) => perhaps(life, () => context.signal, Object),
+      onMessageEncrypted: (_, context) => perhaps(life, () => context.signal, Object, habits.failing / 10),
+    };
+    const all = {
+      relayUrl: RELAY_URL,
+      account,
+      store: disk.store,
+      logger: SILENT,
+      autoStart: false,
+      hooks,
+      ...options,
+    };
+    const client = await openClient(
+      { ...all, handlerTimeoutMs: HANDLER_TIMEOUT_MS },
+      { runtime: life.machine, ...life },
+    );
+    const whileAlive = (listener) => (value) => life.machine.isAlive() && listener(value);
+    client.faults$.subscribe(whileAlive(reported));
+    client.diagnostics$.subscribe(whileAlive(watch));
+    client.outbox$.subscribe(whileAlive(onStatus));
+    own.client = client;
+  }
+
+  function consume({ life, client }: NonNullable<typeof process>) {
+    const handler = ({ body }, context) => {
+      const id = body.slice(1, -1);
+      if (!life.machine.isAlive()) return life.sleep(0);
+      note({ type: 'offered', id });
+      return perhaps(
+        life,
+        () => context.signal,
+        () => note({ type: 'handled', id }),
+      );
+    };
+    return client!.consume(bug.handler?.(handler) ?? handler).subscribe({ error: run.fail });
+  }
+
+  /** Starts and stops take turns, as they would in an app. A crash ends the one under way. */
+  const inTurn = (step: () => Promise<unknown>) => () =>
+    (turn = turn.then(async () => {
+      const stepped = step();
+      await Promise.race([stepped, process?.died]);
+    }));
+
+  async function end(how: 'stop' | 'close') {
+    const own = process;
+    if (!own?.client) return;
+    app.isRunning = false;
+    await own.client[how]();
+    await run.advance(0);
+    if (process !== own) return;
+    note({ type: 'stopped', alive: own.life.alive() });
+    if (how === 'stop') return;
+    if (app.hasUnrecordedWork()) note({ type: 'crashed' });
+    process = undefined;
+  }
+
+  const app = {
+    host,
+    disk,
+    accountId: self.accountId,
+    isRunning: false,
+    client: () => (app.isRunning ? process?.client : undefined),
+    hasUnrecordedWork: () => disk.isFull,
+    backlog: () =>
+      (['pendingSends', 'pendingMessages', 'parkedMessages'] as const).flatMap((name) =>
+        diagnostics?.[name] ? `${diagnostics[name]} ${name}` : [],
+      ),
+    revive: inTurn(async () => {
+      note({ type: 'resumed' });
+      note({ type: 'prompted' });
+      if (!process)
+        await open().catch((error) =>
+          hasCode(error, 'STORE_FAILED', 'CLIENT_CLOSED') ? (process = undefined) : run.fail(error),
+        );
+      if (!process?.client) return;
+      if (!process.consuming || process.consuming.closed) process.consuming = consume(process);
+      process.client.startRelaySubscription();
+      app.isRunning = true;
+    }),
+    stop: inTurn(() => end('stop')),
+    close: inTurn(() => end('close')),
+    stopConsuming: () => process?.consuming?.unsubscribe(),
+    cutPowerAfter: (writes: number) => void (writesLeft = writes),
+    crash() {
+      process?.life.kill();
+      process?.die();
+      disk.cutPower();
+      [process, app.isRunning, writesLeft] = [undefined, false, Infinity];
+      note({ type: 'crashed' });
+    },
+  };
+  return app;
+}

@@ -1,0 +1,79 @@
+import { openClient } from '../../src/client/open-client.js';
+import type { RelayStorage } from '../../src/relay/storage/port.js';
+import { memoryStore, openStore, type Store } from '../../src/store/store.js';
+import { RELAY_URL } from '../../src/testing/responses.js';
+import { execute } from '../../src/testing/run.js';
+import { SILENT } from '../../src/testing/world/relay-host.js';
+import { type Self, selfOf } from './message-keys.js';
+import { createStage } from './stage.js';
+
+const DEVICES = [
+  ['alice', 1],
+  ['alice', 2],
+  ['bob', 1],
+  ['carol', 1],
+] as const;
+/** `counts` goes last, since the triggers of the other tables write to it. */
+const TABLES = `SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name IN ('counts', 'sqlite_sequence'), rowid`;
+
+type Rows = [insertion: string, values: any[]][];
+
+async function rowsOf(all: (query: string) => any): Promise<Rows> {
+  const rows: Rows = [];
+  for (const { name } of await all(TABLES)) {
+    rows.push([`DELETE FROM ${name}`, []]);
+    for (const row of await all(`SELECT * FROM ${name}`)) {
+      const columns = Object.keys(row);
+      rows.push([`INSERT INTO ${name} (${columns}) VALUES (${columns.map(() => '?')})`, Object.values(row)]);
+    }
+  }
+  return rows;
+}
+
+function enrol() {
+  return execute({}, (run) =>
+    run.drive(async () => {
+      const stage = createStage(run);
+      await stage.relay.start();
+      const opened: any[] = [];
+      for (const [account, deviceId] of DEVICES) {
+        const { machine, network } = stage.boot(stage.addHost(account, deviceId));
+        const linkCode = deviceId > 1 ? await opened[0].client.devices.createLinkCode() : undefined;
+        const options = { relayUrl: RELAY_URL, account, store: memoryStore(), linkCode, logger: SILENT };
+        opened.push({ ...options, client: await openClient(options, { runtime: machine, network }) });
+        await run.advance(0);
+      }
+      const { groupId } = await opened[0].client.groups.create({ title: 'All', members: ['bob', 'carol'] });
+      await run.advance(0);
+
+      const devices: { account: string; self: Self; rows: Rows }[] = [];
+      for (const { account, client, store } of opened) {
+        await client.close();
+        const sql = openStore(store);
+        devices.push({ account, self: selfOf(sql), rows: await rowsOf(sql.all) });
+        sql.close();
+      }
+      return { groupId: groupId as string, devices, relayRows: await rowsOf(stage.relay.database.all) };
+    }, 'Enrolment'),
+  );
+}
+
+let enrolled: ReturnType<typeof enrol> | undefined;
+
+/** Four devices of three accounts, and their group. Making their keys costs more than a run, so every run copies them. */
+export const cast = () => (enrolled ??= enrol());
+export type Cast = Awaited<ReturnType<typeof enrol>>;
+
+export function storeWith(rows: Rows): Store {
+  const store = memoryStore();
+  const sql = openStore(store);
+  for (const [query, values] of [['BEGIN', []], ...rows, ['COMMIT', []]] as Rows) sql.run(query, ...values);
+  sql.close();
+  return store;
+}
+
+export function fillRelay(database: RelayStorage, rows: Rows): Promise<void> {
+  return database.write(async (tx) => {
+    for (const [query, values] of rows) await tx.all(query, ...values);
+  });
+}

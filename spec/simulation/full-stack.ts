@@ -1,0 +1,99 @@
+import type { SendStatus } from '../../src/client/api.js';
+import { pullHostedRelayAfterWake } from '../../src/client/wake.js';
+import { MINUTE_MS } from '../../src/core/durations.js';
+import type { Run } from '../../src/testing/run.js';
+import type { Traffic } from '../../src/testing/world/api.js';
+import { type App, appOn } from './app.js';
+import { type Cast, fillRelay } from './cast.js';
+import { type Chance, chance } from './chance.js';
+import type { History } from './history.js';
+import { keyUses, POST_ROUTES } from './message-keys.js';
+import type { Bug } from './planted-bugs.js';
+import { createStage } from './stage.js';
+import { type Faults, weather } from './storm.js';
+
+const MOVES = { fewest: 10, most: 40 };
+
+/** Four whole clients that write to each other and to their group, on real libsignal and SQLite. */
+export async function simulateClients(run: Run, bug: Bug, { devices, groupId, relayRows }: Cast): Promise<History> {
+  const dice = chance(run.seed, 'setting');
+  const stage = createStage(run, { latencyMs: dice.pick([0, 5, 80]), bug });
+  const { relay, note } = stage;
+  await fillRelay(relay.database, relayRows);
+  await relay.start();
+
+  // The outbox's word is taken as the promise, which is more than the Relay's: a send that it took must arrive too.
+  const sends = new Map<string, { stream: string; recipients: App[] }>();
+  function onStatus({ clientMessageId: id, state }: SendStatus) {
+    const { stream, recipients } = sends.get(id)!;
+    for (const { host } of recipients) {
+      if (state === 'pending') note(host.name, { type: 'accepted', id, stream });
+      if (state === 'failed') note(host.name, { type: 'withdrawn', id });
+    }
+  }
+  const habits = { failing: dice.pick([0, 0, 0.05, 0.4]), slow: dice.pick([0, 0.05, 0.2]) };
+  const sealedSender = dice.pick(['preferred', 'preferred', 'disabled'] as const);
+  const actors = devices.map((device) => appOn(stage, device, habits, { sealedSender }, onStatus));
+  const posts: Traffic[] = [];
+  stage.interceptors.traffic({ route: POST_ROUTES }).subscribe((post) => posts.push(post));
+  for (const actor of actors) await actor.revive();
+
+  const ignore = () => undefined;
+  function act(from: App, dice: Chance) {
+    const client = from.client();
+    const account = dice.pick(['alice', 'bob', 'carol', undefined]);
+    if (!client || (account === from.host.account && account !== 'alice')) return;
+    const to = account ?? { groupId };
+    const isFor = ({ host }: App) => !account || host.account === account || host.account === from.host.account;
+    const recipients = actors.filter((actor) => actor !== from && isFor(actor));
+    const command = dice.pick(['send', 'enqueue'] as const);
+    for (let left = dice.odds(0.005) ? 120 : dice.spread(1, 3); left > 0; left--) {
+      const id = `m${sends.size}`;
+      sends.set(id, { stream: `${from.host.name} to ${account ?? 'the group'}`, recipients });
+      note(from.host.name, { type: 'prompted' });
+      client[command](to, `<${id}>`, { clientMessageId: id }).catch(ignore);
+    }
+    if (dice.odds(0.1)) client.send(to, 'typing', { ephemeral: true }).catch(ignore);
+  }
+
+  const pause = (dice: Chance) => run.advance(dice.spread(1, MINUTE_MS));
+  /** Spoils the record of one row, which is chosen by its age so that no key's bytes decide. */
+  function damage({ disk }: App, table: string, column: string, dice: Chance) {
+    const rows = disk.raw()?.all<any>(`SELECT rowid AS id, * FROM ${table} ORDER BY rowid`) ?? [];
+    const row = dice.pick(rows);
+    if (row) disk.raw()!.run(`UPDATE ${table} SET ${column} = ? WHERE rowid = ?`, Buffer.from('damaged'), row.id);
+    return row;
+  }
+  const faults: Faults<App> = {
+    crash: (app, dice) => (app.crash(), pause(dice).then(app.revive)),
+    powerCut: (app, dice) => (app.cutPowerAfter(dice.spread(1, 40)), pause(dice).then(app.revive)),
+    stop: (app, dice) => app.stop().then(() => pause(dice).then(app.revive)),
+    restart: (app, dice) => app.close().then(() => pause(dice).then(app.revive)),
+    noConsumer: (app, dice) => (app.stopConsuming(), pause(dice).then(app.revive)),
+    diskFull: ({ disk }, dice) => ((disk.isFull = true), pause(dice).then(() => (disk.isFull = false))),
+    async wake(app) {
+      const client = app.client();
+      note(app.host.name, { type: 'prompted' });
+      if (client) pullHostedRelayAfterWake({ client }).catch(ignore);
+    },
+    sessionDamaged: (app, dice) => void damage(app, dice.pick(['sessions', 'sender_keys']), 'record', dice),
+    inboxRowDamaged(app, dice) {
+      const row = damage(app, 'pending', 'payload', dice);
+      if (row) note(app.host.name, { type: 'damaged', relayId: JSON.parse(row.arrival).relayId });
+    },
+    async relayRowDamaged({ host, accountId }) {
+      if (await relay.damage({ accountId, deviceId: host.deviceId })) note(host.name, { type: 'setback' });
+    },
+  };
+  function calm() {
+    Object.assign(habits, { failing: 0, slow: 0 });
+    for (const app of actors) app.cutPowerAfter(Infinity);
+  }
+  await weather(stage, { actors, faults, act, calm, hearsOfExpiry: true }, dice.spread(MOVES.fewest, MOVES.most));
+
+  const enrolments = devices.map(({ self }) => self);
+  for (const { post, ...use } of await run.real.hold(keyUses(posts, enrolments))) {
+    stage.history.push({ type: 'encrypted', at: post.at, device: `${post.account}.${post.deviceId}`, ...use });
+  }
+  return stage.history;
+}

@@ -1,0 +1,36 @@
+/**
+ * What a run saw, at the edges of the product: the app, the network and the disk. A device is named as `bob.1`, and
+ * a message by the text that it carries.
+ */
+export type Happening =
+  /** The device is owed this message. `stream` names those that must keep their order. */
+  | { type: 'accepted'; id: string; stream: string }
+  /** Its sender was told that it failed. */
+  | { type: 'withdrawn'; id: string }
+  | { type: 'arrived'; id: string; relayId: string }
+  | { type: 'offered' | 'handled'; id: string }
+  /** The work on a message failed before the handler saw it. With no `id`, it may have been any. */
+  | { type: 'setback'; id?: string }
+  | { type: 'reportedLost'; count: number }
+  /** The device's only copy was damaged. */
+  | { type: 'damaged'; relayId: string }
+  /** The device ended with no chance to record what it had done. A bare mailbox has no store, and `forgetsAll`. */
+  | { type: 'crashed'; forgetsAll?: boolean }
+  | { type: 'acknowledged'; relayIds: readonly string[] }
+  | { type: 'receiptsArrived'; receiptIds: readonly string[] }
+  | { type: 'receiptOffered'; receiptId: string }
+  | { type: 'receiptsHeld'; count: number }
+  | { type: 'requested' | 'requestEnded'; route: string }
+  | { type: 'encrypted'; key: string; ciphertext: string }
+  /** The app gave a command, or started the client. */
+  | { type: 'prompted' }
+  | { type: 'outageBegan' | 'outageEnded' }
+  | { type: 'stopped'; alive: readonly string[] }
+  | { type: 'resumed' }
+  | { type: 'faultInjected'; fault: string }
+  | { type: 'faultReported'; code: string; message: string }
+  | { type: 'ended'; backlog: readonly string[] };
+
+export type Entry = Happening & { readonly at: number; readonly device: string };
+export type History = readonly Entry[];
+export type Note = (device: string, happening: Happening) => void;

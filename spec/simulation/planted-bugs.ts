@@ -1,0 +1,135 @@
+import { forkJoin, map, Observable, of, retry } from 'rxjs';
+import type { Handler } from '../../src/client/api.js';
+import type { MailboxOptions, MailboxTransport } from '../../src/mailbox/contract.js';
+import type { Transaction } from '../../src/relay/storage/port.js';
+import { openStore, type Store, storeOver } from '../../src/store/store.js';
+import type { Machine } from '../../src/testing/machine.js';
+import type { Network } from '../../src/transport/network.js';
+import type { Invariant } from './checkers.js';
+import type { Level } from './simulate.js';
+
+/** A defect put into one of the product's seams, so that it outlasts any rewrite of the code behind the seam. */
+export interface Bug {
+  relayTransaction?(tx: Transaction): Transaction;
+  network?(network: Network): Network;
+  transport?(transport: MailboxTransport): MailboxTransport;
+  work?(work: MailboxOptions, machine: Machine): MailboxOptions;
+  handler?(handler: Handler<any>): Handler<any>;
+  store?(store: Store): Store;
+  disk?: { flushes: boolean };
+}
+
+const unawaited =
+  (callback) =>
+  (...args) =>
+    void new Promise((resolve) => resolve(callback(...args))).catch(() => undefined);
+
+const BOTH: Level[] = ['mailbox', 'full'];
+
+export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string; bug: Bug }[] = [
+  {
+    caughtBy: 'nothingLost',
+    levels: BOTH,
+    what: 'the Relay stores only the first message of a request',
+    bug: {
+      relayTransaction: (tx) => ({
+        ...tx,
+        insert: (table, rows) => tx.insert(table, table.name === 'messages' ? rows.slice(0, 1) : rows),
+      }),
+    },
+  },
+  {
+    caughtBy: 'noAckBeforeWork',
+    levels: BOTH,
+    what: 'the handler is not waited for',
+    bug: { work: (work) => ({ ...work, onEnvelope: unawaited(work.onEnvelope) }), handler: unawaited },
+  },
+  {
+    caughtBy: 'noSecondHandOff',
+    levels: ['full'],
+    what: 'finished work is not recorded',
+    bug: {
+      store: (store) =>
+        storeOver(() => {
+          const sql = openStore(store);
+          const run = (query, ...params) => sql.run(query.replace('FROM pending WHERE', '$& 0 AND'), ...params);
+          return { ...sql, run };
+        }),
+    },
+  },
+  {
+    caughtBy: 'orderKept',
+    levels: BOTH,
+    what: 'the frames of a burst are read last first',
+    bug: {
+      network: (network) => ({
+        ...network,
+        connect: (...args) =>
+          network
+            .connect(...args)
+            .pipe(
+              map((event) => (event.type === 'received' ? { ...event, frames: event.frames.toReversed() } : event)),
+            ),
+      }),
+    },
+  },
+  {
+    caughtBy: 'fewReceiptsHeld',
+    levels: ['mailbox'],
+    what: 'receipts go into a buffer with no bound',
+    bug: {
+      work(work, machine) {
+        const later = (receipt) => void machine.after(60_000, () => unawaited(work.onReceipt)(receipt));
+        return { ...work, onReceipt: later };
+      },
+    },
+  },
+  {
+    caughtBy: 'oneHttpAck',
+    levels: ['mailbox'],
+    what: 'messages and receipts are acknowledged side by side',
+    bug: {
+      transport: (transport) => ({
+        ...transport,
+        acknowledge: ({ messageIds, receiptIds }) =>
+          forkJoin([transport.acknowledge({ messageIds }), transport.acknowledge({ messageIds: [], receiptIds })]).pipe(
+            map(([{ acknowledged }, { receiptsAcknowledged }]) => ({ acknowledged, receiptsAcknowledged })),
+          ),
+      }),
+    },
+  },
+  {
+    caughtBy: 'noKeyUsedTwice',
+    levels: ['full'],
+    what: 'commits are not flushed',
+    bug: { disk: { flushes: false } },
+  },
+  {
+    caughtBy: 'calmInOutage',
+    levels: BOTH,
+    what: 'a failed request is repeated with no backoff',
+    bug: {
+      network: (network) => ({ ...network, request: (request) => network.request(request).pipe(retry(20)) }),
+    },
+  },
+  {
+    caughtBy: 'nothingAliveAfterStop',
+    levels: BOTH,
+    what: 'a socket is never dropped',
+    bug: {
+      network: (network) => ({
+        ...network,
+        connect: (...args) =>
+          new Observable((subscriber) => {
+            network.connect(...args).subscribe((event) => subscriber.next(event));
+          }),
+      }),
+    },
+  },
+  {
+    caughtBy: 'drains',
+    levels: ['mailbox'],
+    what: 'failed work is never pulled again',
+    bug: { transport: (transport) => ({ ...transport, pull: () => of({ messages: [] }) }) },
+  },
+];

@@ -1,0 +1,18 @@
+import { execute } from '../../src/testing/run.js';
+import { cast } from './cast.js';
+import { breachesOf } from './checkers.js';
+import { simulateClients } from './full-stack.js';
+import { simulateMailboxes } from './mailbox-level.js';
+import type { Bug } from './planted-bugs.js';
+
+export const LEVELS = ['mailbox', 'full'] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** Runs one seed, and gives what happened and every invariant that it broke. */
+export async function simulate(level: Level, seed: number, bug: Bug = {}) {
+  const enrolled = level === 'full' ? await cast() : undefined;
+  const history = await execute({ seed }, (run) =>
+    run.drive(() => (enrolled ? simulateClients(run, bug, enrolled) : simulateMailboxes(run, bug)), 'The simulation'),
+  );
+  return { history, breaches: breachesOf(history) };
+}
