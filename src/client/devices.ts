@@ -50,11 +50,8 @@ export function deviceCommands(postal: Postal): Devices {
     async remove(deviceId) {
       check('deviceId', deviceId, is.integerUpTo(MAX_DEVICE_ID));
       await deviceCalls(relay).remove(deviceId, postal.call());
-      await postal.transact(({ contacts }) => {
-        contacts.update(self.accountId, {
-          devices: contacts.get(self.accountId)?.devices?.filter((device) => device.deviceId !== deviceId),
-        });
-      });
+      // The list is asked for anew, since the removed device may have linked one that we have not heard of.
+      await postal.transact(({ contacts }) => contacts.update(self.accountId, { devices: undefined }));
     },
   };
 }
@@ -70,7 +67,7 @@ export async function settleIn(postal: Postal, groups: LinkPayload['groups']): P
     tx.settings.set('enrolment', enrolment && { ...enrolment, linkId: undefined });
   });
   try {
-    for (const { groupId, key } of groups) await postal.groupSync.refresh(groupId, postal.call(), key);
+    for (const group of groups) await postal.groupSync.refresh(group.groupId, postal.call(), group);
   } catch (error) {
     postal.report(error);
   }

@@ -1,7 +1,7 @@
 import { hasCode, SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { newAccountSecrets, newDeviceSecrets, publicHalf } from '../crypto/identity.js';
-import { linkSecrets } from '../crypto/link-code.js';
+import { type LinkSecrets, linkSecrets } from '../crypto/link-code.js';
 import type { Enrolment } from '../store/settings.js';
 import type { Tables } from '../store/tables.js';
 import type { AnonymousCall, RelayCalls } from '../transport/relay-server.js';
@@ -32,8 +32,7 @@ function clear({ settings, keys, contacts }: Tables): void {
   contacts.clear();
 }
 
-async function readLink({ config, relay, call }: Enrolling, code: string): Promise<LinkPayload> {
-  const secrets = linkSecrets(code);
+async function readLink({ config, relay, call }: Enrolling, secrets: LinkSecrets): Promise<LinkPayload> {
   const link = unlockLink(secrets, await deviceCalls(relay).readLink(secrets.linkId, call));
   if (accountIdOf(link.account) !== accountIdOf(config.account))
     throw new SealstreamError('LINK_CODE_INVALID', 'The link code belongs to another account');
@@ -111,27 +110,37 @@ async function register(
   return registered;
 }
 
+/** A join whose answer was lost is finished first. A new code would leave that device on the account, with no owner. */
+async function finishEarlier(enrolling: Enrolling, earlier: Enrolment): Promise<Enrolment | undefined> {
+  const { linkCode } = enrolling.config;
+  if (linkCode === undefined) return register(enrolling, earlier, false);
+  if (earlier.linkId === undefined) return undefined;
+  return register(enrolling, earlier, false).catch((error: unknown) => {
+    if (!hasCode(error, ...REFUSED, 'DEVICE_REVOKED')) throw error;
+    return undefined;
+  });
+}
+
 /** Resumes a used store, or registers an empty one: as a new account, or by a link code as a further device. */
 export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: LinkPayload }> {
   const { config, write } = enrolling;
   const accountId = accountIdOf(config.account);
-  let enrolment = await write(({ settings }) => settings.get('enrolment'));
+  const stored = await write(({ settings }) => settings.get('enrolment'));
+  let enrolment = stored && accountIdOf(stored.account) === accountId ? stored : undefined;
   let link: LinkPayload | undefined;
-  const isOurs = enrolment !== undefined && accountIdOf(enrolment.account) === accountId;
 
-  if (enrolment?.deviceId === undefined) {
-    const linkId = config.linkCode === undefined ? undefined : linkSecrets(config.linkCode).linkId;
-    const isFresh = !isOurs || (linkId !== undefined && linkId !== enrolment?.linkId);
-    if (isFresh || !enrolment) {
-      link = config.linkCode === undefined ? undefined : await readLink(enrolling, config.linkCode);
-      enrolment = await write((tables) => createKeys(enrolling, tables, linkId, link));
-    }
-    enrolment = await register(enrolling, enrolment, isFresh);
-  } else if (!isOurs) {
+  if (!enrolment && stored?.deviceId !== undefined) {
     throw new SealstreamError(
       'STORE_ACCOUNT_MISMATCH',
-      `The store belongs to the account ${JSON.stringify(enrolment.account)}`,
+      `The store belongs to the account ${JSON.stringify(stored.account)}`,
     );
+  }
+  if (enrolment && enrolment.deviceId === undefined) enrolment = await finishEarlier(enrolling, enrolment);
+  if (!enrolment) {
+    const secrets = config.linkCode === undefined ? undefined : linkSecrets(config.linkCode);
+    link = secrets && (await readLink(enrolling, secrets));
+    const fresh = await write((tables) => createKeys(enrolling, tables, secrets?.linkId, link));
+    enrolment = await register(enrolling, fresh, true);
   }
   const self = {
     ...enrolment,

@@ -28,8 +28,10 @@ export interface GroupState {
   readonly head: number;
   readonly members: Readonly<Record<string, Member>>;
   readonly former: Readonly<Record<string, FormerMember>>;
-  /** A member knows a revision that we cannot get or believe. It may be a removal, so sending waits. */
-  readonly dispute?: { readonly accountId: string; readonly hash: string };
+  /** For each member who has named one: a revision that we cannot get or believe. It may be a removal. */
+  readonly disputes: Readonly<Record<string, string>>;
+  /** An admin who has signed the next revision under a new identity, which the app has not trusted yet. */
+  readonly awaitsTrustIn?: string;
 }
 
 /** Our current sender key in a group, and the devices of each account that hold it. */

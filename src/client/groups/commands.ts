@@ -11,13 +11,16 @@ import { identityObstacle } from '../outbox/addressing.js';
 import type { Outbox } from '../outbox/outbox.js';
 import type { Postal } from '../outbox/postal.js';
 import { lanes } from '../outbox/queue.js';
-import { membershipError, unknownGroup, viewOf } from './membership.js';
+import { inBatches } from '../queues.js';
+import { membershipError, trustError, unknownGroup, viewOf } from './membership.js';
 import { type Change, writeRevision } from './revision.js';
 import { groupCalls } from './sync.js';
 
 /** How often a change is made anew on top of another admin's. */
 const CONFLICT_RETRIES = 4;
 const NO_CHANGE: Change = { add: [], remove: [], promote: [] };
+
+type ChangeOf = (group: GroupState, call: RelayCall) => Change | Promise<Change>;
 
 /** Names by account id, each once. */
 function readAccounts(argument: string, accounts: readonly string[]): Map<string, string> {
@@ -30,6 +33,8 @@ function checkSize(size: number): void {
 }
 
 function checkAdmin(group: GroupState, accountId: string): void {
+  const refusal = membershipError(group, accountId);
+  if (refusal) throw refusal;
   if (!group.members[accountId]?.admin)
     throw new SealstreamError('NOT_AN_ADMIN', 'Only an admin can change who belongs to the group');
 }
@@ -67,32 +72,41 @@ export function groupCommands(postal: Postal, outbox: Outbox, wake: () => void):
       { groupId, number, revision: box, added, removed: change.remove, promoted: change.promote },
       call,
     );
-    const group = await groupSync.refresh(groupId, call, key);
+    const group = await groupSync.refresh(groupId, call, { key, hash });
     if (!group?.hashes.includes(hash))
       throw new SealstreamError('GROUP_STATE_INVALID', 'The Relay accepted the change, but does not serve it');
     await outbox.tried(lanes.notices(groupId));
     return viewOf(group, self.accountId);
   }
 
-  async function revise(
-    groupId: string,
-    changeOf: (group: GroupState, call: RelayCall) => Change | Promise<Change>,
-  ): Promise<Group> {
-    check('groupId', groupId, is.string);
-    wake();
-    const call = postal.call();
+  async function reviseNow(groupId: string, changeOf: ChangeOf, call: RelayCall): Promise<Group> {
     for (let conflicts = 0; ; conflicts++) {
       const group = await groupSync.refresh(groupId, call);
-      const refusal = membershipError(group, self.accountId);
-      if (!group || refusal) throw refusal ?? unknownGroup();
+      if (!group) throw unknownGroup();
       const change = await changeOf(group, call);
       if (change.add.length + change.remove.length === 0) return viewOf(group, self.accountId);
+      // To build on the revision before would split us from the members who have trusted the new identity.
+      const untrusted = trustError(group);
+      if (untrusted) throw untrusted;
       try {
         return await submit(group.key, group, change, call);
       } catch (error) {
         if (!hasCode(error, 'GROUP_CONFLICT') || conflicts === CONFLICT_RETRIES) throw error;
       }
     }
+  }
+
+  /** One at a time for each group, so that our own changes do not conflict with each other. */
+  const inTurn = inBatches<() => Promise<Group>, Group>(postal.runtime, {
+    maxSize: 1,
+    run: (tasks) => Promise.all(tasks.map((task) => task())),
+  });
+
+  function revise(groupId: string, changeOf: ChangeOf): Promise<Group> {
+    check('groupId', groupId, is.string);
+    wake();
+    const call = postal.call();
+    return inTurn(() => reviseNow(groupId, changeOf, call), groupId);
   }
 
   return {
@@ -156,11 +170,11 @@ export function groupCommands(postal: Postal, outbox: Outbox, wake: () => void):
     },
 
     async leave(groupId) {
-      await revise(groupId, (group) =>
-        group.members[self.accountId]?.admin
-          ? removal(group, [self.accountId])
-          : { ...NO_CHANGE, remove: [self.accountId] },
-      );
+      await revise(groupId, (group) => {
+        const us = group.members[self.accountId];
+        if (!us) return NO_CHANGE;
+        return us.admin ? removal(group, [self.accountId]) : { ...NO_CHANGE, remove: [self.accountId] };
+      });
     },
   };
 }

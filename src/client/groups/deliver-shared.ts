@@ -1,4 +1,6 @@
 import { hasCode } from '../../core/errors.js';
+import type { Endorsements } from '../../crypto/group-tokens.js';
+import type { GroupState } from '../../store/groups.js';
 import type { Job, SharedOutgoing } from '../../store/jobs.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { SharedPostResult } from '../../wire/posts.js';
@@ -19,6 +21,7 @@ function settleShared(
   job: Job,
   { deviceCounts }: SharedOutgoing,
   result: SharedPostResult,
+  endorsements: Endorsements,
 ): void {
   const refusals = new Map(result.refused?.map((refusal) => [refusal.accountId, refusal]));
   const members = tx.groups.get(job.groupId ?? '')?.members ?? {};
@@ -41,7 +44,7 @@ function settleShared(
   for (const accountId of Object.keys(members).filter(
     (member) => !(member in deviceCounts) && !skipped.has(nameOf(member)),
   )) {
-    if (postal.tokens.held(job.groupId ?? '')?.covers(accountId) === false) queueOwnPost(postal, tx, job, accountId);
+    if (!endorsements.covers(accountId)) queueOwnPost(postal, tx, job, accountId);
   }
   drop(postal, tx, job, (send) =>
     [...newlySkipped].reduce((sofar, [name, code]) => skipping(sofar, name, code), counting(send, devices, result)),
@@ -57,12 +60,15 @@ export async function deliverShared(
 ): Promise<void> {
   const { groupId = '' } = job;
   const { key, envelope, revision, deviceCounts } = outgoing;
-  const forgetCopies = (tx: Tx): void =>
-    Object.keys(deviceCounts).forEach((accountId) => tx.copies.deleteForAccount(job.serial, accountId));
+  function forgetCopies(tx: Tx, except: GroupState['members'] = {}): void {
+    for (const accountId of Object.keys(deviceCounts))
+      if (!(accountId in except)) tx.copies.deleteForAccount(job.serial, accountId);
+  }
   try {
-    const groupToken = (await postal.tokens.get(groupId, call)).tokenFor(Object.keys(deviceCounts));
+    const endorsements = await postal.tokens.get(groupId, call);
+    const groupToken = endorsements.tokenFor(Object.keys(deviceCounts));
     const result = await postal.dispatcher.fanOut({ key, envelope, revision, groupId, groupToken }, call);
-    await postal.transact((tx) => settleShared(postal, tx, job, outgoing, result));
+    await postal.transact((tx) => settleShared(postal, tx, job, outgoing, result, endorsements));
   } catch (error) {
     if (hasCode(error, ...TOO_LARGE, 'DEVICE_REVOKED')) {
       return postal.transact((tx) => {
@@ -71,8 +77,12 @@ export async function deliverShared(
       });
     }
     if (!hasCode(error, ...OUTDATED)) throw error;
-    // The copies stay: an earlier try whose answer was lost may have been stored. Its serial keeps it from showing twice.
     postal.tokens.forget(groupId);
-    await postal.transact((tx) => tx.jobs.setOutgoing(job.seq, undefined));
+    const group = await postal.groupSync.refresh(groupId, call);
+    await postal.transact((tx) => {
+      // Members keep their copies, since an earlier try whose answer was lost may have been stored.
+      forgetCopies(tx, group?.members);
+      tx.jobs.setOutgoing(job.seq, undefined);
+    });
   }
 }

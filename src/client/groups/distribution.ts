@@ -17,7 +17,9 @@ const labelOf = ({ deviceId, registrationId }: DeviceRef): string => `${deviceId
 /** Whether a device that got the key is no longer among its account's. A member's removal deletes the key outright. */
 function hasLeftHolder(tx: Tx, { holders }: Distribution): boolean {
   return Object.entries(holders).some(([accountId, labels]) => {
-    const current = tx.contacts.get(accountId)?.devices?.map(labelOf);
+    const contact = tx.contacts.get(accountId);
+    // Registering anew has revoked every device that we knew.
+    const current = contact?.changedKey ? [] : contact?.devices?.map(labelOf);
     return !!current && labels.some((label) => !current.includes(label.replace(IN_DOUBT, '')));
   });
 }

@@ -29,6 +29,27 @@ export function membershipError(group: GroupState | undefined, ownAccountId: str
     : new SealstreamError('NOT_A_MEMBER', 'This account is no longer a member of the group');
 }
 
+const nameIn = ({ members }: GroupState, accountId: string): string => JSON.stringify(members[accountId]?.account);
+
+export function trustError(group: GroupState): SealstreamError | undefined {
+  if (group.awaitsTrustIn === undefined) return undefined;
+  return new SealstreamError(
+    'UNTRUSTED_IDENTITY',
+    `${nameIn(group, group.awaitsTrustIn)} has changed the group under a new identity. See identityChanges$ and trustIdentity()`,
+  );
+}
+
+/** A revision that we have not seen may be a removal, so nothing is sent to the group meanwhile. */
+export function disputeError(group: GroupState): SealstreamError | undefined {
+  const [accountId] = Object.keys(group.disputes);
+  if (group.awaitsTrustIn !== undefined || accountId === undefined) return trustError(group);
+  return new SealstreamError(
+    'GROUP_STATE_INVALID',
+    `${nameIn(group, accountId)} knows a revision of the group that we cannot verify. Sending waits until we can, or they are removed`,
+    { retryable: true },
+  );
+}
+
 /**
  * A former member's message counts only if it was on its way before the removal. The Relay's times say so, and since
  * the Relay may lie, it must also have come ahead of the first mail that told us of the removal.

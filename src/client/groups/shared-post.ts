@@ -16,8 +16,7 @@ import { skipping } from '../outbox/sends.js';
 import { abandon, drop } from '../outbox/settle.js';
 import { AGAIN, errand, type Refused, type Step } from '../outbox/step.js';
 import { currentDistribution, holdsKey } from './distribution.js';
-import { membershipError, refOf } from './membership.js';
-import { disputed } from './sync.js';
+import { disputeError, membershipError, refOf } from './membership.js';
 
 /** Gives one member a post of their own, behind the group's shared one. */
 export function queueOwnPost(
@@ -49,7 +48,9 @@ function payloadAt(tx: Tx, serial: number, group: GroupState): Bytes | undefined
 }
 
 async function refreshUndisputed(postal: Postal, groupId: string, call: RelayCall): Promise<void> {
-  if ((await postal.groupSync.refresh(groupId, call))?.dispute) throw disputed();
+  const group = await postal.groupSync.refresh(groupId, call);
+  const error = group && postal.self.accountId in group.members && disputeError(group);
+  if (error) throw error;
 }
 
 /** With no shared post, the Relay does not check our revision, so we ask for the latest first. */
@@ -156,7 +157,7 @@ export async function prepareShared(postal: Postal, tx: Tx, job: Job, refused: R
   const { relay } = postal;
   if (!canSeal(postal) || !relay.sendMultiRecipientUnidentified || !relay.groups?.endorse)
     return errand(groupId, postToEach(postal, job, groupId));
-  if (group.dispute) return errand(groupId, (call) => refreshUndisputed(postal, groupId, call));
+  if (disputeError(group)) return errand(groupId, (call) => refreshUndisputed(postal, groupId, call));
 
   const seal = currentSeal(postal, tx);
   if (isObstacle(seal)) return errand(groupId, seal);

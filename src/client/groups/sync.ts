@@ -1,15 +1,14 @@
 import { hasCode, SealstreamError } from '../../core/errors.js';
 import type { GroupState } from '../../store/groups.js';
 import type { RelayCall, RelayCalls } from '../../transport/relay-server.js';
-import type { GroupHistory } from '../../wire/groups.js';
 import type { Directory } from '../contacts/directory.js';
 import { trustChangedKey } from '../contacts/trust.js';
 import type { GroupRef } from '../content/payload.js';
-import type { Context, Tx } from '../context.js';
-import { catchUp } from './catch-up.js';
-import { blankGroup } from './chain.js';
-import { unknownGroup } from './membership.js';
-import type { SignedRevision } from './revision.js';
+import type { Context } from '../context.js';
+import { catchUp, type Fetched } from './catch-up.js';
+import { blankGroup, type DatedRevision } from './chain.js';
+import { disputeError, trustError, unknownGroup } from './membership.js';
+import { readRevision, type SignedRevision } from './revision.js';
 
 /** Far more than a group's history. It only keeps a hostile Relay from leading us on for ever. */
 const MAX_HISTORY_CHARACTERS = 128 * 1024 * 1024;
@@ -20,17 +19,11 @@ export function groupCalls({ relay }: Context): NonNullable<RelayCalls['groups']
   return relay.groups;
 }
 
-export function disputed(): SealstreamError {
-  const message =
-    'A member knows a revision of the group that we cannot verify. Sending waits until we can, or they are removed';
-  return new SealstreamError('GROUP_STATE_INVALID', message, { retryable: true });
-}
-
-function amend(tx: Tx, groupId: string, change: (group: GroupState) => GroupState): GroupState | undefined {
-  const group = tx.groups.get(groupId);
-  const amended = group && change(group);
-  if (amended) tx.groups.set(groupId, amended);
-  return amended;
+function forged(): SealstreamError {
+  return new SealstreamError(
+    'GROUP_STATE_INVALID',
+    'A revision of a group was ignored: no admin that we know signed it',
+  );
 }
 
 /** Keeps our picture of groups up with their revisions on the Relay. */
@@ -40,25 +33,31 @@ export class GroupSync {
     private readonly directory: Directory,
   ) {}
 
-  /** Fetches and verifies what is new. With `key`, the group may be one that we have not joined yet. */
-  async refresh(groupId: string, call: RelayCall, key?: string): Promise<GroupState | undefined> {
+  /** Fetches and verifies what is new. With an `invitation`, the group may be one that we have not joined yet. */
+  async refresh(
+    groupId: string,
+    call: RelayCall,
+    invitation?: Pick<GroupRef, 'key' | 'hash'>,
+  ): Promise<GroupState | undefined> {
     const { context } = this;
-    const known = context.peek().groups.get(groupId);
-    const blank = blankGroup(groupId, known?.key ?? key ?? '');
-    if (!blank.key) throw unknownGroup();
-    const after = known?.revision ?? 0;
-    const entries = await this.#history(groupId, after, call);
-    const { group, doubted } = await context.transact((tx) => catchUp(context, tx, blank, after, entries));
-    if (!doubted || !(await this.#isNewIdentity(doubted, call))) return group;
+    const known = context.peek().groups.get(groupId) ?? (invitation && blankGroup(groupId, invitation.key));
+    if (!known) throw unknownGroup();
+    const fetched = await this.#history(known, call);
 
-    const { signer, hash } = doubted;
-    if (context.config.identityPolicy === 'block') {
-      return context.transact((tx) =>
-        amend(tx, groupId, (state) => ({ ...state, dispute: { accountId: signer.accountId, hash } })),
-      );
+    for (const lookedUp = new Set<string>(); ;) {
+      const replayed = await context.transact((tx) => catchUp(context, tx, known, fetched, invitation?.hash));
+      const strangers = replayed?.doubted.filter(({ accountId }) => !lookedUp.has(accountId)) ?? [];
+      if (strangers.length === 0) {
+        const believed = new Set(replayed?.group.hashes);
+        const news = fetched.revisions.filter(({ number, hash }) => number > known.head && believed.has(hash));
+        if (news.length < fetched.head - known.head && !replayed?.group.awaitsTrustIn) context.report(forged());
+        return replayed?.group;
+      }
+      for (const { accountId } of strangers) {
+        if (!lookedUp.has(accountId)) await this.#lookUp(accountId, strangers, call);
+        lookedUp.add(accountId);
+      }
     }
-    await trustChangedKey(context, signer.accountId, signer.identityKey, call);
-    return (await context.transact((tx) => catchUp(context, tx, blank, after, entries))).group;
   }
 
   /** Catches up with the revision that a sender's mail names. `seq` is that mail's place in our inbox. */
@@ -66,46 +65,77 @@ export class GroupSync {
     const { context } = this;
     let group = context.peek().groups.get(ref.groupId);
     if (!group?.hashes.includes(ref.hash) && context.relay.groups)
-      group = await this.refresh(ref.groupId, context.call(), ref.key);
-    if (!group || !(senderId in group.members)) return group;
+      group = await this.refresh(ref.groupId, context.call(), ref);
+    if (!group) return undefined;
 
-    if (!group.hashes.includes(ref.hash)) {
-      if (group.dispute || !(context.self.accountId in group.members)) return group;
-      context.report(disputed());
-      return context.transact((tx) =>
-        amend(tx, ref.groupId, (state) => ({ ...state, dispute: { accountId: senderId, hash: ref.hash } })),
-      );
+    const isKnown = group.hashes.includes(ref.hash);
+    if (!(senderId in group.members)) {
+      // The revision that waits may be the one that added them, so their mail waits with it.
+      const waiting = isKnown ? undefined : trustError(group);
+      if (waiting) throw waiting;
+      return group;
     }
-    const news = Object.entries(group.former).filter(
-      ([, left]) => left.revision <= ref.revision && seq < (left.heardAtSeq ?? Infinity),
-    );
-    if (news.length === 0) return group;
-    const heard = Object.fromEntries(news.map(([accountId, left]) => [accountId, { ...left, heardAtSeq: seq }]));
-    return context.transact((tx) =>
-      amend(tx, ref.groupId, (state) => ({ ...state, former: { ...state.former, ...heard } })),
-    );
+    return isKnown ? this.#noteRemovals(group, ref, seq) : this.#dispute(group, senderId, ref);
   }
 
-  async #history(groupId: string, after: number, call: RelayCall): Promise<GroupHistory['revisions']> {
-    const entries: GroupHistory['revisions'][number][] = [];
+  async #dispute(group: GroupState, senderId: string, { hash }: GroupRef): Promise<GroupState> {
+    if (senderId in group.disputes || !(this.context.self.accountId in group.members)) return group;
+    const disputed = await this.#amend(group, (state) =>
+      state.hashes.includes(hash) ? state : { ...state, disputes: { ...state.disputes, [senderId]: hash } },
+    );
+    const error = disputeError(disputed);
+    if (error && !disputeError(group)) this.context.report(error);
+    return disputed;
+  }
+
+  async #noteRemovals(group: GroupState, ref: GroupRef, seq: number): Promise<GroupState> {
+    const newsIn = ({ former }: GroupState): GroupState['former'] =>
+      Object.fromEntries(
+        Object.entries(former)
+          .filter(([, left]) => left.revision <= ref.revision && seq < (left.heardAtSeq ?? Infinity))
+          .map(([accountId, left]) => [accountId, { ...left, heardAtSeq: seq }]),
+      );
+    if (Object.keys(newsIn(group)).length === 0) return group;
+    return this.#amend(group, (state) => ({ ...state, former: { ...state.former, ...newsIn(state) } }));
+  }
+
+  #amend(group: GroupState, change: (latest: GroupState) => GroupState): Promise<GroupState> {
+    return this.context.transact(({ groups }) => {
+      const amended = change(groups.get(group.groupId) ?? group);
+      groups.set(group.groupId, amended);
+      return amended;
+    });
+  }
+
+  async #history({ groupId, key, revision: after }: GroupState, call: RelayCall): Promise<Fetched> {
+    const revisions: DatedRevision[] = [];
+    let head = after;
     try {
       for (let size = 0, pages = 0; size < MAX_HISTORY_CHARACTERS && pages < MAX_HISTORY_PAGES; pages++) {
-        const { revisions, more } = await groupCalls(this.context).history(groupId, after + entries.length, call);
-        entries.push(...revisions);
-        size += revisions.reduce((sum, { revision }) => sum + revision.length, 0);
-        if (!more || revisions.length === 0) break;
+        const page = await groupCalls(this.context).history(groupId, head, call);
+        for (const { revision: box, at } of page.revisions) {
+          const revision = readRevision(key, box);
+          head++;
+          size += box.length;
+          if (revision?.number === head) revisions.push({ ...revision, at });
+        }
+        if (!page.more || page.revisions.length === 0) break;
       }
     } catch (error) {
       if (!hasCode(error, 'UNKNOWN_GROUP', 'NOT_A_MEMBER')) throw error;
     }
-    return entries;
+    return { revisions, head };
   }
 
-  /** Tells an admin who has reinstalled from a forger. */
-  async #isNewIdentity({ signer: { accountId, identityKey } }: SignedRevision, call: RelayCall): Promise<boolean> {
+  /** Tells a signer who has reinstalled from a forger. */
+  async #lookUp(accountId: string, signers: readonly SignedRevision['signer'][], call: RelayCall): Promise<void> {
+    const { context } = this;
     await this.directory({ accountId, channel: 'durable', deviceIds: [] }, call).catch((error: unknown) => {
       if (!hasCode(error, 'UNKNOWN_ACCOUNT', 'INVALID_PREKEYS')) throw error;
     });
-    return this.context.peek().contacts.get(accountId)?.changedKey === identityKey;
+    const changedKey = context.peek().contacts.get(accountId)?.changedKey;
+    const hasSigned = signers.some(({ identityKey }) => identityKey === changedKey);
+    if (changedKey && hasSigned && context.config.identityPolicy === 'trust-and-report')
+      await trustChangedKey(context, accountId, changedKey, call);
   }
 }
