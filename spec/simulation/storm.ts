@@ -124,11 +124,11 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
       await run.advance(DRAIN_POLL_MS);
       quiet = (await Promise.all(actors.map(backlogOf))).flat().length === 0 ? quiet + 1 : 0;
     }
-    for (const actor of actors) note(actor.host.name, { type: 'ended', backlog: await backlogOf(actor) });
   }
   await drain();
 
-  // A socket passes over a damaged message in silence. The device hears of it when it expires, if no pull came first.
+  // A socket passes over a damaged message in silence, so the device may not hear of it until it expires. And if
+  // the device holds a copy whose work failed, only its hourly sweep tries that again.
   if (plan.hearsOfExpiry && (await relay.database.all('SELECT 1 FROM messages WHERE checksum < 0')).length > 0) {
     for (const sleepMs of [PAST_RETENTION_MS, HOUR_MS]) {
       for (const sleeper of [relay.current(), ...actors.map(({ host }) => host.life)])
@@ -137,6 +137,7 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
       await drain();
     }
   }
+    for (const actor of actors) note(actor.host.name, { type: 'ended', backlog: await backlogOf(actor) });
   await Promise.all(actors.map((actor) => actor.stop()));
   await run.advance(HOUR_MS);
 }
