@@ -119,8 +119,8 @@ export function assemble(postal: Postal, resources: Resources): { client: Client
     ...sendCommands(postal, outbox, readyToSend),
     ...whileOpen(identities(postal, postal.directory)),
     ...whileOpen<Pick<Client, 'markRead' | 'markViewed' | 'discard'>>({
-      markRead: (messages) => receipts.mark('read', messages),
-      markViewed: (messages) => receipts.mark('viewed', messages),
+      markRead: (messages) => (readyToSend(), receipts.mark('read', messages)),
+      markViewed: (messages) => (readyToSend(), receipts.mark('viewed', messages)),
       discard: inbox.discard,
     }),
     startRelaySubscription: () => lifecycle.subscribe(),

@@ -1,4 +1,4 @@
-import { type Observable, Subject } from 'rxjs';
+import { BehaviorSubject, type Observable, Subject } from 'rxjs';
 import type { SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Certificates } from '../crypto/certificates.js';
@@ -43,6 +43,8 @@ export class Facts {
   readonly identityChanged$ = new Subject<IdentityChange>();
   readonly identityTrusted$ = new Subject<void>();
   readonly groupChanged$ = new Subject<Group>();
+  /** False from the end of `stop()` until the next start or send. */
+  readonly isActive$ = new BehaviorSubject(false);
   readonly preKeyUsed$ = new Subject<void>();
 
   complete(): void {

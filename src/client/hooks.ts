@@ -1,5 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { delay, firstValueFrom, isObservable, map, merge, NEVER, type Observable, takeUntil, timer } from 'rxjs';
+import {
+  delayWhen,
+  firstValueFrom,
+  isObservable,
+  map,
+  merge,
+  NEVER,
+  type Observable,
+  switchMap,
+  takeUntil,
+  timer,
+} from 'rxjs';
 import { aborted, failOnAbort } from '../core/abort.js';
 import { SealstreamError } from '../core/errors.js';
 import { isPromiseLike, runWork } from '../core/work.js';
@@ -41,10 +52,15 @@ function cancellable(result: unknown, cancelled: AbortSignal | undefined): unkno
   return isObservable(result) ? result.pipe(takeUntil(failOnAbort(cancelled))) : result;
 }
 
+/** A timer that keeps no stopped client's process alive. It starts afresh when the client does. */
+function whileActive({ facts, runtime }: Context, waitMs: number): Observable<unknown> {
+  return facts.isActive$.pipe(switchMap((isActive) => (isActive ? timer(waitMs, runtime.scheduler) : NEVER)));
+}
+
 /** Runs app code under the handler timeout. It rejects with `HANDLER_FAILED`, or with the reason of `cancelled`. */
 export async function runHook<T>(context: Context, run: HookRun<T>): Promise<void> {
   const { name, handler, value, attempt = 1, lane, cancelled, graceMs = 0 } = run;
-  const { config, runtime } = context;
+  const { config } = context;
   const hook: RunningHook = { owner: context.facts, name, lane, isOver: false };
   const controller = new AbortController();
   const client = context.client();
@@ -62,7 +78,7 @@ export async function runHook<T>(context: Context, run: HookRun<T>): Promise<voi
     if (!isPromiseLike(result) && !isObservable(result)) return;
 
     const abort = (reason: unknown): unknown => (controller.abort(reason), reason);
-    const timedOut$ = timer(config.handlerTimeoutMs, runtime.scheduler).pipe(
+    const timedOut$ = whileActive(context, config.handlerTimeoutMs).pipe(
       map(() =>
         abort(
           new SealstreamError('HANDLER_FAILED', `${name} did not finish within ${config.handlerTimeoutMs} ms`, {
@@ -74,7 +90,7 @@ export async function runHook<T>(context: Context, run: HookRun<T>): Promise<voi
     const cancelled$ = cancelled ? aborted(cancelled).pipe(map(() => abort(cancelled.reason))) : NEVER;
     const givenUp$: Observable<never> = merge(
       timedOut$,
-      graceMs ? cancelled$.pipe(delay(graceMs, runtime.scheduler)) : cancelled$,
+      graceMs ? cancelled$.pipe(delayWhen(() => whileActive(context, graceMs))) : cancelled$,
     ).pipe(
       map((reason) => {
         throw reason;

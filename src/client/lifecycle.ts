@@ -76,7 +76,10 @@ export class Lifecycle {
   /** A send after `stop()` starts the outbox again, and nothing else. */
   allowSending(): void {
     this.checkOpen();
-    if (!this.isStopping) this.parts.outbox.resume();
+    const { isActive$ } = this.context.facts;
+    if (this.isStopping || isActive$.value) return;
+    this.parts.outbox.resume();
+    isActive$.next(true);
   }
 
   /** Starts everything but the subscription. */
@@ -128,12 +131,12 @@ export class Lifecycle {
   }
 
   close(): Promise<void> {
-    const { inbox, release } = this.parts;
+    const { inbox, outbox, release } = this.parts;
     const isCalledByHook = callingHook(this.context) !== undefined;
     const stopped = this.stop();
     this.#closing ??= this.#within(HANDLER_GRACE_MS, async (graceOver) => {
       try {
-        await Promise.all([stopped, Promise.race([inbox.handOff.idle(), graceOver])]);
+        await Promise.all([stopped, outbox.admitted(), Promise.race([inbox.handOff.idle(), graceOver])]);
         await inbox.done.commit().catch(this.context.report);
         // Operations run in order, so after this one none of ours is left half done.
         await this.context.transact(() => undefined).catch(this.context.report);
@@ -165,9 +168,11 @@ export class Lifecycle {
     await Promise.all(receipts.close());
 
     mailbox.disconnect();
+    await purge(this.context).catch(this.context.report);
+    // Nothing is awaited from here on, so no command can begin a request that outlives us.
     activity.end();
     outbox.suspend();
-    await purge(this.context).catch(this.context.report);
+    this.context.facts.isActive$.next(false);
     dropConnections();
   }
 

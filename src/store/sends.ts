@@ -24,6 +24,9 @@ export interface Send {
   readonly tally: Tally;
 }
 
+/** SQLite ends a text at a NUL, and cannot tell halves of surrogate pairs apart. JSON escapes both. */
+const idColumn = (clientMessageId: string): string => JSON.stringify(clientMessageId).slice(1, -1);
+
 /**
  * Everything durable that we send, under its serial. The plaintext is stored here once, for all the jobs and retry
  * copies that need it. What the client sends of its own accord has a payload and no record.
@@ -35,7 +38,7 @@ export class SendTable {
     this.sql.run(
       'INSERT INTO sends VALUES (?, ?, 0, ?, ?, ?)',
       send.serial,
-      send.clientMessageId,
+      idColumn(send.clientMessageId),
       now,
       JSON.stringify(send),
       payload,
@@ -51,7 +54,7 @@ export class SendTable {
   }
 
   find(clientMessageId: string): Send | undefined {
-    return this.#select('client_message_id = ?', clientMessageId);
+    return this.#select('client_message_id = ?', idColumn(clientMessageId));
   }
 
   update(send: Send): void {
@@ -62,7 +65,7 @@ export class SendTable {
   finish(send: Send, now: number): void {
     this.sql.run(
       'UPDATE sends SET record = ?, finished = 1, at = ? WHERE serial = ?',
-      JSON.stringify(send),
+      JSON.stringify({ ...send, finished: true }),
       now,
       send.serial,
     );

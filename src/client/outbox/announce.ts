@@ -7,6 +7,7 @@ import type { Tx } from '../context.js';
 import { runHook } from '../hooks.js';
 import type { Postal } from './postal.js';
 import { fail } from './sends.js';
+import { errand, type ReadyJob, type Step } from './step.js';
 
 /** Runs `onMessageEncrypted`, if there is one, while `lane` waits for it. */
 export async function runEncryptedHook(
@@ -26,7 +27,7 @@ export async function runEncryptedHook(
 }
 
 /** The sends behind these jobs that the hook has not let pass yet. */
-export function unannounced(postal: Postal, tx: Tx, jobs: readonly Job[]): Send[] {
+function unannounced(postal: Postal, tx: Tx, jobs: readonly Job[]): Send[] {
   if (!postal.config.hooks.onMessageEncrypted) return [];
   const serials = new Set(
     jobs.filter(({ kind }) => kind === 'direct' || kind === 'group' || kind === 'member').map(({ serial }) => serial),
@@ -35,7 +36,7 @@ export function unannounced(postal: Postal, tx: Tx, jobs: readonly Job[]): Send[
 }
 
 /** A send whose hook fails has failed for good: nothing of it has left. */
-export async function announce(postal: Postal, lane: string, sends: readonly Send[], call: RelayCall): Promise<void> {
+async function announce(postal: Postal, lane: string, sends: readonly Send[], call: RelayCall): Promise<void> {
   const failures = new Map<number, unknown>();
   for (const { serial, to, clientMessageId } of sends) {
     const event = {
@@ -53,4 +54,19 @@ export async function announce(postal: Postal, lane: string, sends: readonly Sen
       else tx.sends.update({ ...send, announced: true });
     }
   });
+}
+
+/** What the hook has let pass leaves first. Otherwise a steady flow of new sends would hold it back for ever. */
+export function pastHook(postal: Postal, tx: Tx, lane: string, jobs: readonly ReadyJob[]): Step {
+  const sends = unannounced(postal, tx, jobs);
+  const [next] = sends;
+  const passed = next
+    ? jobs.slice(
+        0,
+        jobs.findIndex(({ serial }) => serial === next.serial),
+      )
+    : jobs;
+  return passed.length > 0
+    ? { kind: 'post', jobs: passed }
+    : errand('hook', (call) => announce(postal, lane, sends, call));
 }

@@ -1,26 +1,17 @@
 import { filter, Observable, startWith, Subscription } from 'rxjs';
 import { asSealstreamError, hasCode, invalidArgument, SealstreamError, withDetails } from '../../core/errors.js';
-import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Body, Client, Recipient, SendOptions, SendResult, SendStatus } from '../api.js';
 import { callingHook } from '../hooks.js';
 import { check, is } from '../input.js';
-import { inBatches } from '../queues.js';
-import { admit, laneOf, outboxFull } from './admit.js';
+import { laneOf, outboxFull } from './admit.js';
 import { clientMessageIdOf, type Draft, readDraft } from './draft.js';
 import { ephemeralLaneOf, ephemeralSender } from './ephemeral.js';
 import type { Outbox } from './outbox.js';
 import type { Postal } from './postal.js';
 import { lanes } from './queue.js';
-import { resultOf } from './sends.js';
 
 /** Bodies wait in memory until the store has them. Calls that are never awaited stop here, not at the memory limit. */
 const MAX_UNSTORED_BYTES = 256 * 1024 * 1024;
-
-interface Admission {
-  readonly draft: Draft;
-  /** Given the outcome as soon as the send is on disk. */
-  readonly follow?: (outcome: SendResult | Promise<SendResult>) => void;
-}
 
 /** The client's commands and events about its sends. `wake` readies a stopped client, or throws if it cannot send. */
 export function sendCommands(
@@ -31,25 +22,6 @@ export function sendCommands(
   const { statusChanged$ } = postal.facts;
   const sendEphemeral = ephemeralSender(postal);
   const unstored = { count: 0, bytes: 0 };
-
-  const store = inBatches<Admission, unknown>(postal.runtime, {
-    maxSize: POSTS_PER_REQUEST,
-    run: (admissions) =>
-      postal.transact((tx) =>
-        admit(
-          postal,
-          tx,
-          admissions.map(({ draft }) => draft),
-        ).map((send, index) => {
-          const follow = admissions[index]?.follow;
-          if (send instanceof SealstreamError || !follow) return send;
-          const lane = (send.tally.devices > 0 && tx.jobs.laneOf(send.serial)) || laneOf(send.to);
-          // Before any later operation's effects, one of which may end the send.
-          tx.afterCommit(() => follow(send.finished ? resultOf(postal, send) : outbox.outcomeOf(send, lane)));
-          return send;
-        }),
-      ),
-  });
 
   async function inMemory<T>({ size }: Draft, task: () => Promise<T>): Promise<T> {
     if (unstored.count >= postal.config.maxPendingSends || unstored.bytes + size > MAX_UNSTORED_BYTES)
@@ -97,14 +69,14 @@ export function sendCommands(
       }
       refuseDeadlock(laneOf(draft.to), lanes.account(postal.self.accountId));
       return new Promise<SendResult>(
-        (follow, reject) => void inMemory(draft, () => store({ draft, follow })).catch(reject),
+        (follow, reject) => void inMemory(draft, () => outbox.admit(draft, follow)).catch(reject),
       );
     }),
 
     enqueue: command(async (draft) => {
       if (draft.ephemeral)
         throw invalidArgument('An ephemeral message is never stored, so it cannot be enqueued. Use send()');
-      await inMemory(draft, () => store({ draft }));
+      await inMemory(draft, () => outbox.admit(draft));
       return { clientMessageId: draft.clientMessageId };
     }),
 

@@ -1,7 +1,7 @@
 import { asSealstreamError, type SealstreamError } from '../../core/errors.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { SendResult } from '../api.js';
-import { membershipError } from '../groups/membership.js';
+import { disputeError, membershipError } from '../groups/membership.js';
 import { inBatches } from '../queues.js';
 import { laneOf } from './admit.js';
 import { runEncryptedHook } from './announce.js';
@@ -25,7 +25,10 @@ async function sendTogether(
   const { to } = drafts[0] as Draft;
   const groupId = 'groupId' in to ? to.groupId : undefined;
   const group = groupId === undefined ? undefined : postal.peek().groups.get(groupId);
-  const refusal = groupId === undefined ? undefined : membershipError(group, postal.self.accountId);
+  const refusal =
+    groupId === undefined
+      ? undefined
+      : (membershipError(group, postal.self.accountId) ?? (group && disputeError(group)));
   if (refusal) throw refusal;
 
   const written = drafts.map((draft) => ({ ...draft, ...writeDraft(postal, draft, group) }));
@@ -71,7 +74,8 @@ async function sendTogether(
 /** Ephemeral sends get one try, in call order for each recipient, and leave nothing in the outbox. */
 export function ephemeralSender(postal: Postal): (draft: Draft) => Promise<SendResult> {
   const send = inBatches<{ draft: Draft; call: RelayCall }, SendResult>(postal.runtime, {
-    maxSize: EPHEMERALS_PER_REQUEST,
+    // A batch fails as one, so a send that the hook may refuse goes alone.
+    maxSize: postal.config.hooks.onMessageEncrypted ? 1 : EPHEMERALS_PER_REQUEST,
     run: (items, lane) =>
       sendTogether(
         postal,

@@ -32,7 +32,6 @@ const FINAL = [
   'UNSUPPORTED',
   'UNKNOWN_GROUP',
   'NOT_A_MEMBER',
-  'GROUP_STATE_INVALID',
 ];
 
 /** Works off one lane of the outbox, one request at a time, until it is empty or the client stops. */
@@ -116,7 +115,9 @@ export class Lane {
     const { postal, waiters, rested } = this.host;
     this.#failures++;
     this.#stalled = { head: 0, rounds: 0 };
-    if (!waiters.release(this.name, error, this.#ticket) && this.#failures === 1) postal.report(error);
+    const isTold = waiters.release(this.name, error, this.#ticket);
+    // Being offline is for connection$ to tell.
+    if (!isTold && this.#failures === 1 && error.code !== 'RELAY_UNREACHABLE') postal.report(error);
     rested(this.name, false);
     const retryAfterMs = error.retryAfterMs ?? 0;
     if (retryAfterMs > 0) await this.#pause(retryAfterMs);

@@ -4,7 +4,7 @@ import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../context.js';
 import { prepareShared } from '../groups/shared-post.js';
 import { RETRY_COPY_LIFETIME_MS, SEND_LIFETIME_MS } from '../limits.js';
-import { announce, unannounced } from './announce.js';
+import { pastHook } from './announce.js';
 import { preparePairwise } from './pairwise.js';
 import type { Postal } from './postal.js';
 import { abandon, isRepairJob } from './settle.js';
@@ -25,9 +25,14 @@ function expire(postal: Postal, tx: Tx, jobs: readonly Job[]): Step | undefined 
   return needsDate && !postal.clock.isConfirmed ? errand('clock', postal.confirmClock) : undefined;
 }
 
-/** A sealed post that has waited out its certificate is made again. Its serial stays, so nobody sees it twice. */
-function withLiveSeal(tx: Tx, job: Job): Job {
-  return (job.outgoing?.sealedUntil ?? Infinity) > tx.now ? job : { ...job, outgoing: undefined };
+/**
+ * A post is made again if it has waited out its certificate, or is identified and left from before sealing was
+ * required. Its serial stays, so nobody sees it twice.
+ */
+function withLiveSeal({ config, self }: Postal, tx: Tx, job: Job): Job {
+  const mustBeSealed = config.sealedSender === 'required' && job.accountId !== self.accountId;
+  const sealedUntil = job.outgoing?.sealedUntil ?? (mustBeSealed ? 0 : Infinity);
+  return sealedUntil > tx.now ? job : { ...job, outgoing: undefined };
 }
 
 /** Looks at the head of a lane, encrypts what can be encrypted, and says what to do next. */
@@ -46,18 +51,14 @@ export async function prepare(
   const step =
     expire(postal, tx, jobs) ??
     (head.kind === 'group'
-      ? await prepareShared(postal, tx, withLiveSeal(tx, head), refused)
+      ? await prepareShared(postal, tx, withLiveSeal(postal, tx, head), refused)
       : await preparePairwise(
           postal,
           tx,
-          run.map((job) => withLiveSeal(tx, job)),
+          run.map((job) => withLiveSeal(postal, tx, job)),
           refused,
         ));
   if (step.kind === 'wait' && step.blockedBy)
     return { head: head.seq, step: { ...step, waitMs: expiryOf(head) - tx.now } };
-  const sends = step.kind === 'post' ? unannounced(postal, tx, step.jobs) : [];
-  return {
-    head: head.seq,
-    step: sends.length > 0 ? errand('hook', (call) => announce(postal, lane, sends, call)) : step,
-  };
+  return { head: head.seq, step: step.kind === 'post' ? pastHook(postal, tx, lane, step.jobs) : step };
 }

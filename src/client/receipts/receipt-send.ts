@@ -4,7 +4,7 @@ import { asSealstreamError, hasCode, withDetails } from '../../core/errors.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
 import { type ReceiptContent, writePayload } from '../content/payload.js';
-import { runHook } from '../hooks.js';
+import { callingHook, runHook } from '../hooks.js';
 import { RECEIPT_RETRIES, RECEIPT_RETRY_MS } from '../limits.js';
 import type { Postal } from '../outbox/postal.js';
 import { unstoredPosts } from '../outbox/unstored.js';
@@ -42,6 +42,8 @@ export function sendReceipt(
     at: Math.floor(runtime.wallNow()),
   });
   const post = unstoredPosts(postal, { ...to, name: to.account, channel: 'durable' }, [payload], call);
+  // A lane whose hook marks a message waits for this receipt's hook too.
+  const lane = callingHook(postal)?.lane;
   let isAnnounced = false;
 
   function tryOnce(attempt: number): Promise<unknown> {
@@ -53,7 +55,7 @@ export function sendReceipt(
         const handler = config.hooks.onMessageEncrypted;
         const value = { kind: state, to: to.account, clientMessageIds };
         if (handler && !isAnnounced)
-          await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, cancelled });
+          await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, lane, cancelled });
         isAnnounced = true;
       },
       watcher: {

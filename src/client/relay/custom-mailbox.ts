@@ -3,15 +3,16 @@ import { SealstreamError } from '../../core/errors.js';
 import { DEFERRED, type MailboxEngine, type MailboxEvent } from '../../mailbox/contract.js';
 import type { SignalProtocolRelayServer } from '../../transport/relay-server.js';
 import { type Codec, refusedField } from '../../wire/codec.js';
-import { type DeviceAddress, type MailboxMessage, mailboxMessage, relayReceipt } from '../../wire/mailbox.js';
+import { type MailboxMessage, mailboxMessage, relayReceipt } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
+import type { Context } from '../context.js';
 import type { Inbox } from '../inbox/inbox.js';
-import { oneAtATime } from '../queues.js';
+import { gather, oneAtATime } from '../queues.js';
 
 /** A custom relay's subscription, in the shape of our own mailbox. Each envelope is a batch of one, and retrying is the relay's. */
 export function customMailbox(
   relay: SignalProtocolRelayServer,
-  { accountId, deviceId }: DeviceAddress,
+  { self: { accountId, deviceId }, runtime, report }: Context,
   work: Inbox['work'],
 ): MailboxEngine {
   const events$ = new Subject<MailboxEvent>();
@@ -19,23 +20,32 @@ export function customMailbox(
   let subscription: Unsubscribable | undefined;
   let isWorking = false;
 
+  /** For failures that the inbox does not report itself. */
+  function fault(error: unknown): never {
+    report(error);
+    throw error;
+  }
+
   const offered =
     <T>(codec: Codec<T>, task: (item: T) => unknown) =>
     (item: T): Promise<void> =>
       inTurn(async () => {
+        // A relay may offer mail from inside `subscribe`, before `createClient` has resolved.
+        await gather(runtime);
         if (!isWorking) throw clientStopped();
-        if (!codec.is(item))
-          throw new SealstreamError(
+        if (codec.is(item)) return void (await task(item));
+        fault(
+          new SealstreamError(
             'INVALID_RESPONSE',
             `What the relay offered is ill-formed at ${refusedField(codec, item)}`,
-          );
-        await task(item);
+          ),
+        );
       });
 
   async function take(message: MailboxMessage): Promise<void> {
     work.onBatchStart?.();
     try {
-      await work.prepareBatch([message]);
+      await Promise.resolve(work.prepareBatch([message])).catch(fault);
       const outcome = await work.onEnvelope(message);
       await work.commitBatch();
       if (outcome === DEFERRED)
@@ -53,8 +63,8 @@ export function customMailbox(
       isWorking = true;
       if (subscription) return;
       const others = {
-        onEphemeral: offered(mailboxMessage, (message) => work.onEphemeral(message)),
-        onReceipt: offered(relayReceipt, (receipt) => work.onReceipt(receipt)),
+        onEphemeral: offered(mailboxMessage, (message) => Promise.resolve(work.onEphemeral(message)).catch(fault)),
+        onReceipt: offered(relayReceipt, (receipt) => Promise.resolve(work.onReceipt(receipt)).catch(fault)),
       };
       subscription = relay.subscribe(offered(mailboxMessage, take), { accountId, deviceId, ...others });
       events$.next({ type: 'connection', state: 'connected' });

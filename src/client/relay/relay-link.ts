@@ -34,7 +34,7 @@ export function relayLink(
   enrolment: () => Enrolment,
 ): RelayLink {
   if (relay)
-    return { calls: checkedRelay(relay, runtime), openMailbox: ({ self }, work) => customMailbox(relay, self, work) };
+    return { calls: checkedRelay(relay, runtime), openMailbox: (context, work) => customMailbox(relay, context, work) };
   const { calls, mailbox } = hostedRelay(relayUrl, network, runtime, {
     deviceKey: () => publicHalf(enrolment().devicePrivateKey),
     signAsDevice: (text) => sign(enrolment().devicePrivateKey, text),
