@@ -31,6 +31,12 @@ export class InboxTable {
     return this.sql.get<{ seq: number }>('SELECT seq FROM received WHERE message_id = ? ORDER BY seq', messageId)?.seq;
   }
 
+  messageIdAt(seq: number): string | undefined {
+    return (
+      this.sql.get<{ id: string | null }>('SELECT message_id AS id FROM received WHERE seq = ?', seq)?.id ?? undefined
+    );
+  }
+
   mark(envelope: string, messageId: string | null, now: number): number {
     return this.sql.run('INSERT INTO received VALUES (NULL, ?, ?, ?)', envelope, messageId, now).lastInsertRowid;
   }
@@ -66,10 +72,11 @@ export class InboxTable {
     return this.sql.get<{ at: number }>('SELECT at FROM pending WHERE is_message ORDER BY seq')?.at;
   }
 
-  /** Gives how many markers it deleted. */
+  /** Gives how many markers it deleted. The newest stays, so that the numbers never start again. */
   purge(before: number, limit: number): number {
     const query = `DELETE FROM received WHERE seq IN (
-      SELECT seq FROM received WHERE at < ? AND seq NOT IN (SELECT seq FROM pending) LIMIT ?)`;
+      SELECT seq FROM received WHERE at < ? AND seq NOT IN (SELECT seq FROM pending)
+        AND seq < (SELECT max(seq) FROM received) LIMIT ?)`;
     return this.sql.run(query, before, limit).changes;
   }
 }

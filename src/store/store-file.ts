@@ -80,7 +80,9 @@ function openDatabase(path: string, key: Uint8Array | string | undefined): Datab
     );
     return database;
   } catch (error) {
+    // Closing folds in the log that a killed owner left. That copies pages as they are, so it is safe under any key.
     database.close();
+    if (says(error, /malformed/)) throw new SealstreamError('STORE_INVALID', 'The store is damaged, or cut short');
     throw key !== undefined && says(error, /not a database/) ? wrongKey('The key does not open the store') : error;
   }
 }

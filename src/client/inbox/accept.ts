@@ -7,21 +7,25 @@ import { tellOwnDeviceOfGroups } from '../groups/notices.js';
 import { applyReceipt } from '../receipts/incoming.js';
 import { giveUpOn } from '../retries/request.js';
 import type { Decrypted } from './decrypt.js';
-import { type Arrival, envelopeKey, readWork, type Work } from './work.js';
+import { type Arrival, dropDamaged, envelopeKey, readWork, type Work } from './work.js';
 
-/** What became of an envelope. With neither `work` nor `parked`, it is done and can be acknowledged. */
+/** What became of an envelope. With no `work`, `parked` or `failure`, it is done and can be acknowledged. */
 export interface Intake {
   readonly messageId?: string;
   readonly work?: Work;
   /** Whether this envelope is what made the work pending. */
   readonly isNew?: boolean;
   readonly parked?: boolean;
+  /** Why the store could not take it in. That is failed work. */
+  readonly failure?: unknown;
 }
 
 /** For what we have taken in before. */
-export function intakeOf(tx: Tx, messageId: string | null, seq: number): Intake {
+export function intakeOf(context: Context, tx: Tx, messageId: string | null, seq: number): Intake {
   const row = tx.inbox.pending((messageId === null ? undefined : tx.inbox.firstSeqOf(messageId)) ?? seq);
-  return { messageId: messageId ?? undefined, work: row && readWork(row) };
+  const work = row && readWork(row);
+  if (row && !work) dropDamaged(context, tx, row.seq);
+  return { messageId: messageId ?? undefined, work };
 }
 
 /** Acts on decrypted content. What needs the app or the network becomes pending work. */
@@ -40,7 +44,7 @@ export async function accept(
   const isRepeat = messageId !== null && tx.inbox.firstSeqOf(messageId) !== undefined;
   const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), messageId, tx.now);
   for (const serial of plaintext.replaces) tx.requested.take(envelopeKey(sender, serial));
-  if (isRepeat) return intakeOf(tx, messageId, seq);
+  if (isRepeat) return intakeOf(context, tx, messageId, seq);
 
   function pend(payload: Payload, bytes = plaintext.payload): Intake {
     const arrival: Arrival = {
@@ -59,7 +63,9 @@ export async function accept(
     case 'group':
       return pend({ content, body });
     case 'receipt': {
-      const receipt = { ...content, clientMessageIds: applyReceipt(context, tx, sender, content) };
+      // Fields are picked, since an unknown one may be nested too deeply to be written again.
+      const { kind, from, state, at } = content;
+      const receipt = { kind, from, state, at, clientMessageIds: applyReceipt(context, tx, sender, content) };
       return receipt.clientMessageIds.length > 0 ? pend({ content: receipt, body }, writePayload(receipt)) : {};
     }
     case 'lost':

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { Observable, Subject, type Subscriber } from 'rxjs';
+import { defer, Observable, Subject, type Subscriber } from 'rxjs';
 import { SealstreamError } from '../../core/errors.js';
 import type { DecryptedEnvelope, Handler } from '../api.js';
 import type { Context } from '../context.js';
@@ -17,7 +17,13 @@ interface Attached {
 export class Consumer {
   readonly attached$ = new Subject<void>();
   readonly #handled$ = new Subject<DecryptedEnvelope>();
-  readonly messages$ = this.#handled$.asObservable();
+  readonly messages$ = defer(() => {
+    // The store answers in a later turn, so a consumer that subscribes right after this watcher is in time.
+    this.context
+      .transact(({ settings }) => settings.count('pending_messages'))
+      .then((waiting) => waiting > 0 && !this.isPresent && this.noteWaiting(), this.context.report);
+    return this.#handled$;
+  });
   #current: Attached | undefined;
   #hasWarned = false;
 

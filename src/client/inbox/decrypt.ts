@@ -62,7 +62,8 @@ export async function decrypt(
     if (sender.accountId === context.self.accountId) throw invalidEnvelope('it poses as a device of this account');
     if (identityKey !== how.trustedKey) {
       noteChangedKey(context, tx, { ...contact, name }, identityKey);
-      if (context.config.identityPolicy === 'block') return 'untrusted';
+      // An ephemeral message may have overtaken mail that only the old sessions can open, so it moves no pin.
+      if (context.config.identityPolicy === 'block' || how.ephemeral) return 'untrusted';
     }
     repin(context, tx, sender.accountId, identityKey);
     return decrypt(context, tx, envelope, how);

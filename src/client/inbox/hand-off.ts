@@ -1,11 +1,11 @@
 import { NEVER, Subject, switchMap, timer } from 'rxjs';
-import { asSealstreamError, hasCode, SealstreamError, withDetails } from '../../core/errors.js';
+import { asSealstreamError, hasCode, withDetails } from '../../core/errors.js';
 import { failedWorkWaitMs } from '../../mailbox/waits.js';
 import type { Attempts, PendingRow } from '../../store/inbox.js';
 import type { Context } from '../context.js';
 import { oneAtATime } from '../queues.js';
 import type { DoneList } from './done-list.js';
-import { readWork, type Work } from './work.js';
+import { dropDamaged, readWork, type Work } from './work.js';
 
 /** A walk over the store's pending work, oldest first. */
 interface Sweep {
@@ -80,6 +80,7 @@ export class HandOff {
     return this.#inTurn(async () => {
       if (this.#sweep) await this.#sweepUpTo(work.seq);
       this.reserved.delete(work.seq);
+      // This attempt stands in for the sweep's, or a failure would be tried again at once.
       const sweep = this.#sweep;
       if (sweep && sweep.after === work.seq - 1) sweep.after = work.seq;
       return this.#attempt(work, 'relay', (state) => state.retriedBy !== 'store');
@@ -115,7 +116,8 @@ export class HandOff {
       if (rows.length === 0) await this.#finish(sweep);
       for (const row of rows) {
         if (this.#sweep !== sweep) break;
-        if (row.seq >= limit || this.reserved.has(row.seq)) return;
+        if (row.seq >= limit) return void (sweep.after = limit - 1);
+        if (this.reserved.has(row.seq)) return;
         await this.#visit(sweep, row);
         sweep.after = row.seq;
       }
@@ -128,8 +130,9 @@ export class HandOff {
       const isDue = ({ retriedBy }: Attempts): boolean => !sweep.retriesOnly || retriedBy !== 'relay';
       await this.#attempt(work, 'store', isDue).catch(() => (sweep.hasFailures = true));
     } else if (!this.done.has(row.seq)) {
-      this.context.report(new SealstreamError('MESSAGE_LOST', 'A message is lost: its row in the store is damaged'));
-      this.done.add(row.seq);
+      await this.context
+        .transact((tx) => dropDamaged(this.context, tx, row.seq))
+        .catch((error: unknown) => this.#sweepFailed(sweep, error));
     }
   }
 

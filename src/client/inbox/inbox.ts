@@ -1,9 +1,11 @@
 import { type Observable, Subject } from 'rxjs';
-import { SealstreamError } from '../../core/errors.js';
+import { asSealstreamError, SealstreamError, withDetails } from '../../core/errors.js';
 import { RecentMap } from '../../core/recent-map.js';
 import { isPromiseLike } from '../../core/work.js';
 import { DEFERRED, type MailboxOptions } from '../../mailbox/contract.js';
 import { PAGE_MESSAGES } from '../../wire/limits.js';
+import type { MailboxMessage } from '../../wire/mailbox.js';
+import { clientStopped } from '../activity.js';
 import type { DecryptedEnvelope, Receipt } from '../api.js';
 import type { Context } from '../context.js';
 import type { GroupSync } from '../groups/sync.js';
@@ -73,22 +75,40 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
     }
   }
 
-  const work: Inbox['work'] = {
-    completed$: done.completed$,
-    onBatchStart: () => bracket('onBatchStart'),
-    prepareBatch(messages) {
-      const intakes = (batch = new Map<string, Intake>());
-      return context.transact(async (tx) => {
-        for (const message of messages) {
-          const intake = await ingest(context, tx, message);
+  function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
+    return context.transact(async (tx) => {
+      for (const message of messages) {
+        const intake = await ingest(context, tx, message);
+        tx.afterCommit(() => {
           intakes.set(message.messageId, intake);
           if (intake.messageId) messageIds.set(message.messageId, intake.messageId);
           if (intake.work && intake.isNew && intakes === batch) handOff.reserved.add(intake.work.seq);
-        }
-      });
+        });
+      }
+    });
+  }
+
+  const work: Inbox['work'] = {
+    completed$: done.completed$,
+    onBatchStart: () => bracket('onBatchStart'),
+    async prepareBatch(messages) {
+      const intakes = (batch = new Map<string, Intake>());
+      try {
+        await takeIn(messages, intakes);
+      } catch {
+        // One damaged row must not hold back the rest of the batch, so each message gets an operation of its own.
+        const alone = (message: MailboxMessage): Promise<unknown> =>
+          takeIn([message], intakes).catch((failure: unknown) => intakes.set(message.messageId, { failure }));
+        await Promise.all(messages.map(alone));
+      }
     },
     async onEnvelope({ messageId }) {
       const intake = batch.get(messageId);
+      if (intake?.failure) {
+        const fault = withDetails(asSealstreamError(intake.failure), { messageId });
+        context.report(fault);
+        throw fault;
+      }
       const isDone = intake && !intake.parked && (!intake.work || (await handOff.offer(intake.work)));
       return isDone ? undefined : DEFERRED;
     },
@@ -102,7 +122,7 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
     onReceipt: relayReceiptListener(context, announceReceipt),
     async onEphemeral(message) {
       const envelope = await readEphemeral(context, message);
-      if (handOff.isPaused) return;
+      if (handOff.isPaused) throw clientStopped();
       if (hooks.onEphemeral)
         await runHook(context, { name: 'onEphemeral', handler: hooks.onEphemeral, value: envelope });
       ephemeral$.next(envelope);

@@ -33,10 +33,11 @@ async function take(
 
   const key = envelopeKey(sender, serial);
   const marker = tx.inbox.marker(key);
-  if (marker) return intakeOf(tx, marker.messageId, marker.seq);
+  if (marker) return intakeOf(context, tx, marker.messageId, marker.seq);
 
   const contact = tx.contacts.get(sender.accountId);
-  if (contact?.changedKey && context.config.identityPolicy === 'block') return park(tx, envelope, message);
+  const isBlocked = context.config.identityPolicy === 'block' && (contact?.changedKey ?? trustedKey) !== trustedKey;
+  if (isBlocked) return park(tx, envelope, message);
 
   if (isRetryRequest(ciphertext)) {
     // Under a key that is not the pin, it may still come from a contact who reinstalled. It gets no resend.

@@ -1,8 +1,10 @@
+import { SealstreamError } from '../../core/errors.js';
 import type { PendingRow } from '../../store/inbox.js';
 import { parseJson } from '../../wire/codec.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { DecryptedEnvelope } from '../api.js';
 import { decodeBody, type MessageContent, type Payload, readPayload } from '../content/payload.js';
+import type { Context, Tx } from '../context.js';
 
 /** How content arrived. The sender is the session's, never the payload's. */
 export interface Arrival {
@@ -30,6 +32,15 @@ export function readWork(row: PendingRow): Work | undefined {
   const arrival = parseJson(row.arrival) as Arrival | undefined;
   const payload = row.payload && readPayload(row.payload);
   return arrival?.sender && payload ? { ...payload, seq: row.seq, arrival } : undefined;
+}
+
+/** Its key is spent and its plaintext unreadable, so all that is left to do is to say so, once. */
+export function dropDamaged(context: Context, tx: Tx, seq: number): void {
+  if (!tx.inbox.attempts(seq)) return;
+  tx.inbox.finish(seq);
+  const details = { messageId: tx.inbox.messageIdAt(seq) };
+  const lost = new SealstreamError('MESSAGE_LOST', 'A message is lost: its row in the store is damaged', details);
+  tx.afterCommit(() => context.report(lost));
 }
 
 export function envelopeOf(

@@ -9,8 +9,10 @@ import { lanes, queueControl, queueJob } from '../outbox/queue.js';
 /** Anybody can send retry requests, so the answers that wait for one account are capped. */
 const MAX_WAITING_LOST_NOTICES = 10_000;
 
-/** Whether the device behind the address is still the one that the copy was made for. */
+/** Whether the device behind the address is still the one that the copy was made for, and still in its group. */
 export function isBoundTo(tx: Tx, copy: RetryCopy): boolean {
+  const to = tx.sends.get(copy.serial)?.to;
+  if (to && 'groupId' in to && !tx.groups.get(to.groupId)?.members[copy.accountId]) return false;
   const contact = tx.contacts.get(copy.accountId);
   const device = contact?.devices?.find(({ deviceId }) => deviceId === copy.deviceId);
   return (
