@@ -1,3 +1,5 @@
+import type { DeviceRef } from '../wire/keys.js';
+import type { DeviceAddress } from '../wire/mailbox.js';
 import { fromJson, type Sql } from './sql.js';
 
 export interface Member {
@@ -69,5 +71,33 @@ export class GroupRecords<T> {
 
   delete(groupId: string): void {
     this.sql.run(`DELETE FROM ${this.table} WHERE group_id = ?`, groupId);
+  }
+}
+
+/** A device that was sent our current sender key. One in doubt has asked for a resend, and needs the key again. */
+export interface Holder extends DeviceAddress, DeviceRef {
+  readonly inDoubt: 0 | 1;
+}
+
+export class HolderTable {
+  constructor(private readonly sql: Sql) {}
+
+  of(groupId: string): Holder[] {
+    const query = `SELECT account_id AS accountId, device_id AS deviceId, registration_id AS registrationId,
+      in_doubt AS inDoubt FROM holders WHERE group_id = ?`;
+    return this.sql.all<Holder>(query, groupId);
+  }
+
+  add(groupId: string, accountId: string, { deviceId, registrationId }: DeviceRef): void {
+    this.sql.run('REPLACE INTO holders VALUES (?, ?, ?, ?, 0)', groupId, accountId, deviceId, registrationId);
+  }
+
+  doubt(groupId: string, { accountId, deviceId }: DeviceAddress): void {
+    const query = 'UPDATE holders SET in_doubt = 1 WHERE group_id = ? AND account_id = ? AND device_id = ?';
+    this.sql.run(query, groupId, accountId, deviceId);
+  }
+
+  clear(groupId: string): void {
+    this.sql.run('DELETE FROM holders WHERE group_id = ?', groupId);
   }
 }
