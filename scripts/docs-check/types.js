@@ -14,6 +14,9 @@ const OPTIONS = {
 /** JavaScript has no annotations to give, so these codes, for a parameter or variable without one, do not apply. */
 const IMPLICIT_ANY = new Set([7005, 7006, 7019, 7031, 7034]);
 
+/** Too large to install for the sake of an example, so what a block takes from it goes unchecked. */
+const AMBIENT = { name: 'ambient.d.ts', text: "declare module 'electron';" };
+
 export const isCode = ({ language }) => language in EXTENSIONS;
 
 /** Checks each block as a module of its own, which exists only in memory. */
@@ -25,8 +28,8 @@ export function typeProblems(blocks) {
     ]),
   );
   const host = ts.createCompilerHost(OPTIONS);
-  host.readFile = (name) => files.get(name)?.text ?? ts.sys.readFile(name);
-  const program = ts.createProgram([...files.keys()], OPTIONS, host);
+  host.readFile = (name) => (name === AMBIENT.name ? AMBIENT : files.get(name))?.text ?? ts.sys.readFile(name);
+  const program = ts.createProgram([AMBIENT.name, ...files.keys()], OPTIONS, host);
 
   return [...files].flatMap(([name, { file, line }]) => {
     const source = program.getSourceFile(name);

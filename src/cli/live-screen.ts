@@ -14,7 +14,6 @@ const MIN_TEXT_COLUMNS = 10;
 const DEFAULT_COLUMNS = 80;
 
 const up = (rows: number): string => (rows > 0 ? `\x1b[${rows}A` : '');
-const down = (rows: number): string => '\n'.repeat(rows);
 const toColumn = (column: number): string => `\x1b[${column}G`;
 const ERASE_BELOW = '\r\x1b[J';
 const ERASE_RIGHT = '\x1b[K';
@@ -25,7 +24,7 @@ function rowsOf(entry: Entry, columns: number): string[] {
   const time = new Date().toTimeString().slice(0, 5);
   const style = entry.speaker === undefined ? 'dim' : entry.id ? 'cyan' : 'reset';
   return linesOfEntry(entry)
-    .flatMap((line) => wrapAnsi(line, width, { hard: true, trim: false }).split('\n'))
+    .flatMap((line) => wrapAnsi(line, width, { hard: true, trim: false }).split(/\n ?/))
     .map((row, index) => (index === 0 ? `${styleText('dim', time)} ` : INDENT) + styleText(style, row));
 }
 
@@ -47,6 +46,8 @@ export function liveScreen(output: Output): Screen {
   });
   // The terminal is raw, so Ctrl-C arrives as a key.
   editor.on('SIGINT', () => process.emit('SIGINT', 'SIGINT'));
+  // After Ctrl-Z and `fg` the editor stays paused until it is asked for a prompt.
+  editor.on('SIGCONT', () => editor.prompt(true));
   editor.on('close', () => {
     isOpen = false;
     stdout.write(up(editor.getCursorPos().rows) + ERASE_BELOW);
@@ -57,14 +58,19 @@ export function liveScreen(output: Output): Screen {
 
   const promptRows = (): number => (isOpen ? editor.getCursorPos().rows : 0);
 
+  function writeAbovePrompt(text: string, prompt = editor.getPrompt()): Promise<void> {
+    const written = output.write(up(promptRows()) + ERASE_BELOW + text);
+    editor.setPrompt(prompt);
+    // The editor would first climb by its own count of the prompt's rows, which is stale after a paste.
+    if (isOpen) Object.assign(editor, { prevRows: 0 }).prompt(true);
+    return written;
+  }
+
   function show(entry: Entry): Promise<void> {
     const rows = rowsOf(entry, columns());
     rowsShown += rows.length;
     if (entry.id) remember(marked, entry.id, { text: entry.text, row: rowsShown - 1 });
-    // The editor redraws from where it believes that its first row is, so the cursor goes back as far below.
-    const written = output.write(`${up(promptRows())}${ERASE_BELOW}${rows.join('\n')}\n${down(promptRows())}`);
-    if (isOpen) editor.prompt(true);
-    return written;
+    return writeAbovePrompt(`${rows.join('\n')}\n`);
   }
 
   function mark(id: string, state: string): void {
@@ -83,8 +89,7 @@ export function liveScreen(output: Output): Screen {
   }
 
   function setStatus(status: string): void {
-    editor.setPrompt(`[${inert(status)}] > `);
-    if (isOpen) editor.prompt(true);
+    writeAbovePrompt('', `[${inert(status)}] > `).catch(() => undefined);
   }
 
   return { typed$, show, mark, setStatus, close: () => editor.close() };

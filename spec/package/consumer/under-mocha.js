@@ -1,0 +1,3 @@
+import { declareTests } from './harness.js';
+
+declareTests(it);

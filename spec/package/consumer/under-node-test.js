@@ -1,0 +1,4 @@
+import { it } from 'node:test';
+import { declareTests } from './harness.js';
+
+declareTests(it);
