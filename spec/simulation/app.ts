@@ -15,7 +15,15 @@ import type { Life, Stage } from './stage.js';
 const HANDLER_TIMEOUT_MS = 30 * SECOND_MS;
 
 export type App = ReturnType<typeof appOn>;
-export interface Habits {
+interface Process {
+  readonly life: Life;
+  readonly died: Promise<void>;
+  readonly die: () => void;
+  client?: Client;
+  consuming?: Subscription;
+  calls: number;
+}
+interface Habits {
   failing: number;
   slow: number;
 }
@@ -35,7 +43,7 @@ export function appOn(
   const disk = diskUnder(bug.store?.(storeWith(rows)) ?? storeWith(rows), bug.disk);
   /** The client's id for each message that it took in, and the app's. */
   const ids = new Map<string, string>();
-  let process: { life: Life; client?: Client; consuming?: Subscription; died: Promise<void>; die(): void } | undefined;
+  let process: Process | undefined;
   let diagnostics: Diagnostics | undefined;
   let [writesLeft, held, turn] = [Infinity, 0, Promise.resolve()];
 
@@ -74,7 +82,7 @@ export function appOn(
   async function open() {
     const life = stage.boot(host);
     let die!: () => void;
-    const own: typeof process = (process = { life, died: new Promise<void>((resolve) => (die = resolve)), die });
+    const own: Process = (process = { life, died: new Promise<void>((resolve) => (die = resolve)), die, calls: 0 });
     const hooks: ClientOptions['hooks'] = {
       onReceipt: (_, context) => perhaps(life, () => context.signal, Object),
       onMessageEncrypted: (_, context) => perhaps(life, () => context.signal, Object, habits.failing / 10),
@@ -99,7 +107,7 @@ export function appOn(
     own.client = client;
   }
 
-  function consume({ life, client }: NonNullable<typeof process>) {
+  function consume({ life, client }: Process) {
     const handler = ({ body }, context) => {
       const id = body.slice(1, -1);
       if (!life.machine.isAlive()) return life.sleep(0);
@@ -129,7 +137,8 @@ export function appOn(
     if (process !== own) return;
     note({ type: 'stopped', alive: own.life.alive() });
     if (how === 'stop') return;
-    if (app.hasUnrecordedWork()) note({ type: 'crashed' });
+    // On a full disk, not even a clean exit can record its work.
+    if (disk.isFull) note({ type: 'crashed' });
     process = undefined;
   }
 
@@ -138,12 +147,19 @@ export function appOn(
     disk,
     accountId: self.accountId,
     isRunning: false,
-    client: () => (app.isRunning ? process?.client : undefined),
-    hasUnrecordedWork: () => disk.isFull,
-    backlog: () =>
-      (['pendingSends', 'pendingMessages', 'parkedMessages'] as const).flatMap((name) =>
-        diagnostics?.[name] ? `${diagnostics[name]} ${name}` : [],
-      ),
+    /** Makes a call whose promise must settle, one way or the other, unless the process dies. */
+    call(command: (client: Client) => Promise<unknown>) {
+      const own = process;
+      if (!app.isRunning || !own?.client) return;
+      note({ type: 'prompted' });
+      own.calls++;
+      void Promise.allSettled([command(own.client)]).then(() => own.calls--);
+    },
+    backlog() {
+      const { pendingSends, pendingMessages, parkedMessages } = diagnostics ?? {};
+      const counts = { pendingSends, pendingMessages, parkedMessages, unsettledCalls: process?.calls };
+      return Object.entries(counts).flatMap(([name, count]) => (count ? `${count} ${name}` : []));
+    },
     revive: inTurn(async () => {
       note({ type: 'resumed' });
       note({ type: 'prompted' });

@@ -1,4 +1,4 @@
-import type { SendStatus } from '../../src/client/api.js';
+import type { Client, SendStatus } from '../../src/client/api.js';
 import { pullHostedRelayAfterWake } from '../../src/client/wake.js';
 import { MINUTE_MS } from '../../src/core/durations.js';
 import type { Run } from '../../src/testing/run.js';
@@ -38,11 +38,12 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   stage.interceptors.traffic({ route: POST_ROUTES }).subscribe((post) => posts.push(post));
   for (const actor of actors) await actor.revive();
 
-  const ignore = () => undefined;
+  const lastSends = new Map<App, (client: Client) => Promise<unknown>>();
   function act(from: App, dice: Chance) {
-    const client = from.client();
+    // An app that is unsure of a send makes it again, under the same id.
+    if (lastSends.has(from) && dice.odds(0.15)) return from.call(lastSends.get(from)!);
     const account = dice.pick(['alice', 'bob', 'carol', undefined]);
-    if (!client || (account === from.host.account && account !== 'alice')) return;
+    if (account === from.host.account && account !== 'alice') return;
     const to = account ?? { groupId };
     const isFor = ({ host }: App) => !account || host.account === account || host.account === from.host.account;
     const recipients = actors.filter((actor) => actor !== from && isFor(actor));
@@ -50,10 +51,10 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     for (let left = dice.odds(0.005) ? 120 : dice.spread(1, 3); left > 0; left--) {
       const id = `m${sends.size}`;
       sends.set(id, { stream: `${from.host.name} to ${account ?? 'the group'}`, recipients });
-      note(from.host.name, { type: 'prompted' });
-      client[command](to, `<${id}>`, { clientMessageId: id }).catch(ignore);
+      lastSends.set(from, (client) => client[command](to, `<${id}>`, { clientMessageId: id }));
+      from.call(lastSends.get(from)!);
     }
-    if (dice.odds(0.1)) client.send(to, 'typing', { ephemeral: true }).catch(ignore);
+    if (dice.odds(0.1)) from.call((client) => client.send(to, 'typing', { ephemeral: true }));
   }
 
   const pause = (dice: Chance) => run.advance(dice.spread(1, MINUTE_MS));
@@ -71,11 +72,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     restart: (app, dice) => app.close().then(() => pause(dice).then(app.revive)),
     noConsumer: (app, dice) => (app.stopConsuming(), pause(dice).then(app.revive)),
     diskFull: ({ disk }, dice) => ((disk.isFull = true), pause(dice).then(() => (disk.isFull = false))),
-    async wake(app) {
-      const client = app.client();
-      note(app.host.name, { type: 'prompted' });
-      if (client) pullHostedRelayAfterWake({ client }).catch(ignore);
-    },
+    wake: (app) => app.call((client) => pullHostedRelayAfterWake({ client })),
     sessionDamaged: (app, dice) => void damage(app, dice.pick(['sessions', 'sender_keys']), 'record', dice),
     inboxRowDamaged(app, dice) {
       const row = damage(app, 'pending', 'payload', dice);

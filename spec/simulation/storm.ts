@@ -137,7 +137,7 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
       await drain();
     }
   }
-    for (const actor of actors) note(actor.host.name, { type: 'ended', backlog: await backlogOf(actor) });
+  for (const actor of actors) note(actor.host.name, { type: 'ended', backlog: await backlogOf(actor) });
   await Promise.all(actors.map((actor) => actor.stop()));
   await run.advance(HOUR_MS);
 }
