@@ -15,6 +15,9 @@ const FORMAT_1 = `
   CREATE INDEX contacts_changed ON contacts (changed) WHERE changed;
   CREATE TABLE groups (group_id TEXT PRIMARY KEY, record TEXT NOT NULL);
   CREATE TABLE distributions (group_id TEXT PRIMARY KEY, record TEXT NOT NULL);
+  CREATE TABLE holders (
+    group_id TEXT NOT NULL, account_id TEXT NOT NULL, device_id INTEGER NOT NULL, registration_id INTEGER NOT NULL,
+    in_doubt INTEGER NOT NULL, PRIMARY KEY (group_id, account_id, device_id, registration_id)) WITHOUT ROWID;
 
   CREATE TABLE sessions (
     account_id TEXT NOT NULL, device_id INTEGER NOT NULL, channel TEXT NOT NULL, record BLOB NOT NULL,

@@ -1,6 +1,6 @@
 import { Contacts } from './contacts.js';
 import { CopyTable } from './copies.js';
-import { type Distribution, GroupRecords, type GroupState } from './groups.js';
+import { type Distribution, GroupRecords, type GroupState, HolderTable } from './groups.js';
 import { ParkedTable, RequestedTable } from './held-mail.js';
 import { InboxTable } from './inbox.js';
 import { JobTable } from './jobs.js';
@@ -21,6 +21,7 @@ export interface Tables {
   readonly copies: CopyTable;
   readonly groups: GroupRecords<GroupState>;
   readonly distributions: GroupRecords<Distribution>;
+  readonly holders: HolderTable;
 }
 
 /** The tables, for one operation. */
@@ -37,5 +38,6 @@ export function tablesOf(sql: Sql): Tables {
     copies: new CopyTable(sql),
     groups: new GroupRecords(sql, 'groups'),
     distributions: new GroupRecords(sql, 'distributions'),
+    holders: new HolderTable(sql),
   };
 }
