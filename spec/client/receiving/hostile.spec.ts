@@ -1,7 +1,8 @@
-import { PrivateKey, SenderCertificate, ServerCertificate } from '@signalapp/libsignal-client';
+import { IdentityKeyPair, PrivateKey, SenderCertificate, ServerCertificate } from '@signalapp/libsignal-client';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { inWorld } from 'sealstream/testing';
+import { toBase64 } from '../../../src/crypto/bytes.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
 import { content, payloadOf, rawPayload, rogue, serve } from './rogue.js';
 import { bodies, glassStore, IDENTIFIED, watch } from './support.js';
@@ -140,7 +141,7 @@ describe('a hostile peer', () => {
         .and.not.to.include('INTERNAL');
     }));
 
-  it('[Y5] [K2] gets nowhere under a certificate that is forged, expired, or for another identity', () =>
+  it('[Y5] [K2] gets nowhere under a certificate that is forged, expired, or somebody else’s', () =>
     inWorld(async (world) => {
       const { bob, mallory, taken, expectRefused } = await scene(world);
       const carol = await rogue(world, 'carol', bob);
@@ -150,7 +151,7 @@ describe('a hostile peer', () => {
       const forged = SenderCertificate.new(accountId, null, 1, identity.publicKey, 2 ** 50, signer, server);
       const { certificate, expiresAt } = mallory.certificate;
       await expectRefused([
-        await mallory.say('forged', Buffer.from(forged.serialize()).toString('base64')),
+        await mallory.say('forged', toBase64(forged.serialize())),
         await mallory.say('stolen', carol.certificate.certificate),
         { ...(await mallory.say('expired', certificate)), enqueuedAt: expiresAt + 1 },
       ]);
@@ -212,6 +213,28 @@ describe('a hostile Relay', () => {
       }));
       await serve(world, bob, [{ ...message, envelope: renumbered }, ...posing, await mallory.say('good')]);
       expect(taken.map(({ body }) => body)).to.eql(['once', 'good']);
+    }));
+
+  it('[K2] cannot certify another identity for a pinned account, although it holds the trust root', () =>
+    inWorld(async (world) => {
+      const [root, server, identity] = [PrivateKey.generate(), PrivateKey.generate(), IdentityKeyPair.generate()];
+      world.intercept({ client: 'bob', route: 'auth/register' }, async (_, forward) => ({
+        body: { ...(await forward()).body, trustRoot: toBase64(root.getPublicKey().serialize()) },
+      }));
+      const { mallory, faults, expectRefused } = await scene(world);
+      const signer = ServerCertificate.new(1, server.getPublicKey(), root);
+      const issued = SenderCertificate.new(
+        accountIdOf('mallory'),
+        null,
+        1,
+        identity.publicKey,
+        2 ** 50,
+        signer,
+        server,
+      );
+      const [certificate, sealer] = [toBase64(issued.serialize()), { ...mallory.local, identity }];
+      await expectRefused([await mallory.write({ payload: payloadOf(content('mallory')), certificate, sealer })]);
+      expect(faults[0].message).to.contain('another identity');
     }));
 
   it("[K2] cannot pass a first message off as another account's", () =>

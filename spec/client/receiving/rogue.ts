@@ -42,13 +42,13 @@ export async function rogue({ client, advance, hold, wallNow }, account, victim)
   const sessions = new Sessions(local, tables.keys, new Date(wallNow()));
   let lastSerial = 0;
 
-  async function write({ payload, plaintext, ciphertext, certificate, replaces = [] }: any) {
+  async function write({ payload, plaintext, ciphertext, certificate, sealer = local, replaces = [] }: any) {
     const header = { serial: ++lastSerial, application: true };
     plaintext ??=
       payload && writePlaintext({ ...header, ephemeral: false, accessKey: enrolment.accessKey, replaces, payload });
     ciphertext ??= await sessions.encrypt(peer, peer.identityKey, 'durable', plaintext);
     return certificate
-      ? { envelope: await sealedEnvelope(local, peer, sealedContent(header, ciphertext, certificate)) }
+      ? { envelope: await sealedEnvelope(sealer, peer, sealedContent(header, ciphertext, certificate)) }
       : { envelope: identifiedEnvelope(header, ciphertext), sender };
   }
 
