@@ -1,3 +1,4 @@
+import { RecentMap } from '../core/recent-map.js';
 import type { DeviceRef } from '../wire/keys.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
 import { fromJson, type Sql } from './sql.js';
@@ -36,12 +37,16 @@ export interface GroupState {
   readonly awaitsTrustIn?: string;
 }
 
-/** Our current sender key in a group, and the devices of each account that hold it. */
+/** Our current sender key in a group. */
 export interface Distribution {
   readonly distributionId: string;
   readonly createdAt: number;
-  readonly holders: Readonly<Record<string, readonly string[]>>;
 }
+
+const REMEMBERED_RECORDS = 16;
+
+/** A large group is read for each message and each receipt, and parsing is most of the cost. */
+const parsedRecords = new WeakMap<Sql, RecentMap<string, { text: string; value: unknown }>>();
 
 /** One JSON record for each group. */
 export class GroupRecords<T> {
@@ -52,7 +57,12 @@ export class GroupRecords<T> {
 
   get(groupId: string): T | undefined {
     const row = this.sql.get<{ record: string }>(`SELECT record FROM ${this.table} WHERE group_id = ?`, groupId);
-    return row && fromJson<T>(row.record);
+    if (!row) return undefined;
+    const parsed = parsedRecords.get(this.sql) ?? new RecentMap(REMEMBERED_RECORDS);
+    parsedRecords.set(this.sql, parsed);
+    const key = `${this.table} ${groupId}`;
+    if (parsed.get(key)?.text !== row.record) parsed.set(key, { text: row.record, value: fromJson(row.record) });
+    return parsed.get(key)?.value as T;
   }
 
   all(): T[] {

@@ -85,8 +85,8 @@ describe('Sender keys', () => {
       const [alice, bob] = await devices('alice bob');
       const [first, second] = [await group(alice, [bob]), await group(alice, [bob])];
       await alice.send(first, 'one');
-      const { distributions } = alice.tables();
-      distributions.set(second.groupId, distributions.get(first.groupId));
+      for (const table of ['distributions', 'holders'])
+        alice.sql.run(`UPDATE ${table} SET group_id = ?`, second.groupId);
       await alice.send(second, 'two');
       await settle();
       expect([bob.bodies(), bob.faults]).to.eql([['one'], ['INVALID_ENVELOPE']]);

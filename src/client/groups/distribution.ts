@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Distribution } from '../../store/groups.js';
+import type { Distribution, Holder } from '../../store/groups.js';
 import type { Job } from '../../store/jobs.js';
 import type { DeviceRef } from '../../wire/keys.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
@@ -9,33 +9,34 @@ import { RETRY_COPY_LIFETIME_MS } from '../limits.js';
 /** Receivers delete a sender key that has long been unused, so none of ours lives nearly that long. */
 const SENDER_KEY_LIFETIME_MS = RETRY_COPY_LIFETIME_MS;
 
-/** Marks a device that was sent the key and asked for a resend. It needs the key again, and still counts as a holder. */
-const IN_DOUBT = '?';
+const labelOf = (accountId: string, { deviceId, registrationId }: DeviceRef): string =>
+  `${accountId}.${deviceId}.${registrationId}`;
 
-const labelOf = ({ deviceId, registrationId }: DeviceRef): string => `${deviceId}:${registrationId}`;
+/** Whether a device is no longer among its account's. A member's removal deletes the key outright. */
+function hasLeft(tx: Tx, { accountId, deviceId, registrationId }: Holder): boolean {
+  const { changedKey, devices } = tx.contacts.get(accountId) ?? {};
+  // Registering anew has revoked every device that we knew.
+  if (changedKey) return true;
+  return !!devices && !devices.some((known) => known.deviceId === deviceId && known.registrationId === registrationId);
+}
 
-/** Whether a device that got the key is no longer among its account's. A member's removal deletes the key outright. */
-function hasLeftHolder(tx: Tx, { holders }: Distribution): boolean {
-  return Object.entries(holders).some(([accountId, labels]) => {
-    const contact = tx.contacts.get(accountId);
-    // Registering anew has revoked every device that we knew.
-    const current = contact?.changedKey ? [] : contact?.devices?.map(labelOf);
-    return !!current && labels.some((label) => !current.includes(label.replace(IN_DOUBT, '')));
-  });
+export interface CurrentDistribution extends Distribution {
+  readonly isHeldBy: (accountId: string, device: DeviceRef) => boolean;
 }
 
 /** Our sender key for a group. A rotation takes a fresh distribution id, which nobody holds yet. */
-export function currentDistribution(tx: Tx, groupId: string): Distribution {
+export function currentDistribution(tx: Tx, groupId: string): CurrentDistribution {
   const held = tx.distributions.get(groupId);
+  const holders = tx.holders.of(groupId);
   const isYoung = held && Math.abs(tx.now - held.createdAt) < SENDER_KEY_LIFETIME_MS;
-  if (isYoung && tx.senderKeys.hasOwn(held.distributionId) && !hasLeftHolder(tx, held)) return held;
-  const fresh = { distributionId: randomUUID(), createdAt: tx.now, holders: {} };
+  if (isYoung && tx.senderKeys.hasOwn(held.distributionId) && !holders.some((holder) => hasLeft(tx, holder))) {
+    const sure = new Set(holders.filter(({ inDoubt }) => !inDoubt).map((holder) => labelOf(holder.accountId, holder)));
+    return { ...held, isHeldBy: (accountId, device) => sure.has(labelOf(accountId, device)) };
+  }
+  const fresh = { distributionId: randomUUID(), createdAt: tx.now };
   tx.distributions.set(groupId, fresh);
-  return fresh;
-}
-
-export function holdsKey({ holders }: Distribution, accountId: string, devices: readonly DeviceRef[]): boolean {
-  return devices.every((device) => holders[accountId]?.includes(labelOf(device)));
+  tx.holders.clear(groupId);
+  return { ...fresh, isHeldBy: () => false };
 }
 
 /** The Relay has accepted pre-messages for these devices. */
@@ -43,25 +44,13 @@ export function noteHolders(
   tx: Tx,
   accepted: readonly { readonly job: Job; readonly devices: readonly DeviceRef[] }[],
 ): void {
-  const groupId = accepted[0]?.job.groupId;
-  const held = groupId === undefined ? undefined : tx.distributions.get(groupId);
-  if (groupId === undefined || !held) return;
-  const holders = { ...held.holders };
-  for (const { job, devices } of accepted.filter(({ job }) => job.distributionId === held.distributionId)) {
-    holders[job.accountId] = [
-      ...new Set([
-        ...(holders[job.accountId] ?? []).map((label) => label.replace(IN_DOUBT, '')),
-        ...devices.map(labelOf),
-      ]),
-    ];
+  for (const { job, devices } of accepted) {
+    const { groupId = '', accountId, distributionId } = job;
+    if (tx.distributions.get(groupId)?.distributionId !== distributionId) continue;
+    for (const device of devices) tx.holders.add(groupId, accountId, device);
   }
-  tx.distributions.set(groupId, { ...held, holders });
 }
 
-export function doubtHolder(tx: Tx, groupId: string, { accountId, deviceId }: DeviceAddress): void {
-  const held = tx.distributions.get(groupId);
-  const labels = held?.holders[accountId]?.map((label) =>
-    label.startsWith(`${deviceId}:`) ? IN_DOUBT + label : label,
-  );
-  if (held && labels) tx.distributions.set(groupId, { ...held, holders: { ...held.holders, [accountId]: labels } });
+export function doubtHolder(tx: Tx, groupId: string, device: DeviceAddress): void {
+  tx.holders.doubt(groupId, device);
 }

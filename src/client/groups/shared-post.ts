@@ -15,7 +15,7 @@ import { queueJob } from '../outbox/queue.js';
 import { skipping } from '../outbox/sends.js';
 import { abandon, drop } from '../outbox/settle.js';
 import { AGAIN, errand, type Refused, type Step } from '../outbox/step.js';
-import { currentDistribution, holdsKey } from './distribution.js';
+import { currentDistribution } from './distribution.js';
 import { disputeError, membershipError, refOf } from './membership.js';
 
 /** Gives one member a post of their own, behind the group's shared one. */
@@ -96,11 +96,12 @@ async function encryptShared(
   const { self } = postal;
   const { groupId } = group;
   const { serial, lane, createdAt } = job;
-  const distribution = currentDistribution(tx, groupId);
-  const { distributionId } = distribution;
+  const { distributionId, isHeldBy } = currentDistribution(tx, groupId);
   const senderKey = await tx.senderKeys.share(groupId, distributionId);
 
-  const lacking = routes.filter(({ contact, devices }) => !holdsKey(distribution, contact.accountId, devices));
+  const lacking = routes.filter(
+    ({ contact, devices }) => !devices.every((device) => isHeldBy(contact.accountId, device)),
+  );
   if (lacking.length > 0) {
     const preMessage = {
       serial,
