@@ -38,14 +38,22 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   stage.interceptors.traffic({ route: POST_ROUTES }).subscribe((post) => posts.push(post));
   for (const actor of actors) await actor.revive();
 
+  /** Whether Carol keeps leaving and joining the group. What it owes her, and she it, is then left open. */
+  const hasChurn = dice.odds(0.2);
+  const isSteady = ({ host }: App) => !hasChurn || host.account !== 'carol';
   const lastSends = new Map<App, (client: Client) => Promise<unknown>>();
   function act(from: App, dice: Chance) {
     // An app that is unsure of a send makes it again, under the same id.
     if (lastSends.has(from) && dice.odds(0.15)) return from.call(lastSends.get(from)!);
+    if (hasChurn && from.host.account === 'alice' && dice.odds(0.4)) {
+      const change = dice.pick(['addMembers', 'removeMembers'] as const);
+      return from.call(({ groups }) => groups[change](groupId, ['carol']));
+    }
     const account = dice.pick(['alice', 'bob', 'carol', undefined]);
     if (account === from.host.account && account !== 'alice') return;
     const to = account ?? { groupId };
-    const isFor = ({ host }: App) => !account || host.account === account || host.account === from.host.account;
+    const isFor = (app: App) =>
+      account ? [account, from.host.account].includes(app.host.account) : isSteady(from) && isSteady(app);
     const recipients = actors.filter((actor) => actor !== from && isFor(actor));
     const command = dice.pick(['send', 'enqueue'] as const);
     for (let left = dice.odds(0.005) ? 120 : dice.spread(1, 3); left > 0; left--) {

@@ -1,0 +1,43 @@
+import { expect } from 'chai';
+import { filter, firstValueFrom, NEVER } from 'rxjs';
+import { createClient, memoryStore } from 'sealstream';
+import { cleanUps, quiet, serve } from '../relay/support/server.js';
+import { heapAfterGc, heapNow, measured, MIB } from './heap.js';
+
+describe('send() calls that nobody awaits', () => {
+  const later = cleanUps();
+
+  /** Makes every call in one turn, into an outbox that sends nothing. Measures then, and once the store has them. */
+  async function flood(calls: number, bodyBytes: number, taken: number) {
+    const { url } = await serve(later);
+    const hooks = { onMessageEncrypted: () => NEVER };
+    const options = { relayUrl: url, account: 'alice', store: memoryStore(), logger: quiet, handlerTimeoutMs: 600_000 };
+    const alice = await createClient({ ...options, hooks });
+    const bob = await createClient({ ...options, account: 'bob', store: memoryStore() });
+    later(alice.close);
+    await bob.close();
+
+    const [body, before] = [new Uint8Array(bodyBytes), await heapAfterGc()];
+    let refused = 0;
+    const count = ({ code }) => code === 'OUTBOX_FULL' && refused++;
+    for (let call = 0; call < calls; call++) alice.send('bob', body).catch(count);
+    await new Promise(process.nextTick);
+    const atOnce = measured('after the calls', heapNow() - before);
+    await firstValueFrom(alice.diagnostics$.pipe(filter(({ pendingSends }) => pendingSends === taken)));
+    const stored = measured('once they are stored', (await heapAfterGc()) - before);
+    expect(refused).to.equal(calls - taken);
+    return { atOnce, stored };
+  }
+
+  it('[B4] stop at 100,000 calls', async () => {
+    const { atOnce, stored } = await flood(110_000, 256, 100_000);
+    expect(atOnce).to.be.below(400 * MIB);
+    expect(stored).to.be.below(200 * MIB);
+  });
+
+  it('[B4] stop at 256 MiB of bodies', async () => {
+    const { atOnce, stored } = await flood(100_000, 128 * 1024, 2048);
+    expect(atOnce).to.be.below(400 * MIB);
+    expect(stored).to.be.below(64 * MIB);
+  });
+});
