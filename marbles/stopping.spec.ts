@@ -26,6 +26,17 @@ describe('T: stopping', () => {
       }));
   }
 
+  it('[T1] stop() sends a waiting batch at once, though an earlier one is still under way', () =>
+    withPair({}, async ({ alice, bob, record, intercept, advance, at, expectObservable }) => {
+      intercept({ client: bob, route: POSTS, times: 1 }, () => advance('4s'));
+      record(bob.consume());
+      at('0s', () => say(alice, 'bob', 'a'));
+      at('4s', () => say(alice, 'bob', 'b'));
+      at('5s', () => bob.stop());
+
+      expectObservable(receiptsAt(alice)).toBe('5s b 1999ms a');
+    }));
+
   it('[T2] waits for the hook of a delivery receipt that it starts', () =>
     withPair({}, async ({ alice, client, record, advance, expectObservable }) => {
       const carol = await client(
@@ -124,6 +135,21 @@ describe('T: stopping', () => {
 
       expectObservable(settling(bob.stop())).toBe('8s (s|)');
       expectObservable(receiptsAt(alice)).toBe('8s a');
+    }));
+
+  it('[T5] stops the receipt in a hook while it still waits for the one in its relay call', () =>
+    withPair({}, async ({ alice, bob, client, record, intercept, advance, requestsOf, expectObservable }) => {
+      const carol = await client(
+        'carol',
+        beforeSending('delivered', (_, { to }) => to === 'bob' && advance('6s')),
+      );
+      intercept({ client: carol, route: POSTS }, () => advance('8s'));
+      record(carol.consume());
+      await Promise.all([say(alice, 'carol', 'a'), say(bob, 'carol', 'b')]);
+      await advance('1s');
+
+      expectObservable(requestsOf(carol)).toBe('r', { r: 'alice' });
+      expectObservable(settling(carol.stop())).toBe('8s (s|)');
     }));
 
   it("[T6] ends at the deadline when a receipt's own hook awaits it", () =>

@@ -41,9 +41,7 @@ export class OutgoingReceipts {
   close(): Promise<unknown>[] {
     this.#isOpen = false;
     this.flush();
-    const unstoppable = [...this.#underWay].filter((attempt) => attempt.stop(clientStopped()));
-    this.#underWay.clear();
-    return unstoppable.map(({ ended }) => ended);
+    return [...this.#underWay].filter((attempt) => attempt.stop(clientStopped())).map(({ ended }) => ended);
   }
 
   open(): void {
