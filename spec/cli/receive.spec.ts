@@ -33,6 +33,17 @@ describe('sealstream receive', () => {
     expect(bodies(jsonLines(readFileSync(`${home}/rest`, 'utf8')))).to.eql(numbers(250).slice(3));
   });
 
+  // head usually leaves before the second write with no help. Only a lower bound is asserted, which load cannot break.
+  it('gives the reader of a pipe time to leave after each of the first ten lines', async () => {
+    const { start, peer } = await withWaiting(['first']);
+    const { shown } = start(['receive']);
+    await shown(/first/);
+    const startedAt = performance.now();
+    await Promise.all(numbers(10).map((body) => peer.send('me', body)));
+    await shown(/"body":"9"/);
+    expect(performance.now() - startedAt).to.be.above(950);
+  });
+
   it('acknowledges nothing that it could not write', async () => {
     const { shell, drain, home } = await withWaiting(['kept']);
     const { code, stderr } = await shell(`: > ${home}/out; sealstream receive 1< ${home}/out`).exited;
