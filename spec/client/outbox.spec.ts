@@ -242,6 +242,26 @@ describe('the outbox', () => {
       expect(await refusalOf(carol.enqueue('bob', 'b'))).to.include({ code: 'OUTBOX_FULL' });
     }));
 
+  for (const [damage, arrived, faults] of [
+    ["UPDATE jobs SET record = 'damaged'", ['b'], ['STORE_FAILED']],
+    ["UPDATE jobs SET outgoing = 'damaged'", ['a', 'b'], []],
+    ["UPDATE sends SET record = 'damaged'", ['a', 'b'], []],
+  ] as const) {
+    it(`goes on past a damaged row: ${damage}`, () =>
+      withPair({}, async ({ bob, client, intercept, record, advance }) => {
+        const sql = openStore(memoryStore());
+        const carol = await client('carol', { store: storeOver(() => sql) });
+        const [received, codes] = [record(bodies(bob)), record(carol.faults$.pipe(map(({ code }) => code)))];
+        intercept({ route: POSTS, times: 1 }, 'request-lost');
+        await refusalOf(carol.send('bob', 'a'));
+        sql.run(damage);
+        await carol.send('bob', 'b');
+        await advance(0);
+
+        expect([received.values, codes.values]).to.eql([arrived, faults]);
+      }));
+  }
+
   it('puts posts that are ready together in one request, up to 100', () =>
     withPair({}, async ({ alice, client, record, requestsOf }) => {
       await client('carol');

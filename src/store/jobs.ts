@@ -1,5 +1,6 @@
+import { parseJson } from '../wire/codec.js';
 import type { Post } from '../wire/posts.js';
-import { fromJson, type Sql } from './sql.js';
+import type { Sql } from './sql.js';
 
 /**
  * - `direct`: a message to its recipient. `sync`: its copy for our other devices.
@@ -58,16 +59,25 @@ export class JobTable {
     this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, NULL)', job.lane, job.serial, phase, JSON.stringify(job));
   }
 
-  /** A lane's first jobs: by send, and within a send the pre-messages first. */
-  first(lane: string, limit: number): Job[] {
-    const query = 'SELECT seq, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ?';
-    return this.sql
-      .all<{ seq: number; record: string; outgoing: string | null }>(query, lane, limit)
-      .map(({ seq, record, outgoing }) => ({
-        ...fromJson<NewJob>(record),
-        seq,
-        outgoing: outgoing ? fromJson<Outgoing>(outgoing) : undefined,
-      }));
+  /**
+   * A lane's first jobs: by send, and within a send the pre-messages first. A damaged ciphertext is left out, to be
+   * made again. A job that is damaged itself is named by its row.
+   */
+  first(lane: string, limit: number): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
+    const query = 'SELECT seq, serial, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ?';
+    const rows = this.sql.all<{ seq: number; serial: number; record: string; outgoing: string | null }>(
+      query,
+      lane,
+      limit,
+    );
+    const jobs: Job[] = [];
+    const damaged: Pick<Job, 'seq' | 'serial'>[] = [];
+    for (const { seq, serial, record, outgoing } of rows) {
+      const job = parseJson(record) as NewJob | undefined;
+      if (job?.kind) jobs.push({ ...job, seq, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined });
+      else damaged.push({ seq, serial });
+    }
+    return { jobs, damaged };
   }
 
   setOutgoing(seq: number, outgoing: Outgoing | undefined): void {

@@ -1,5 +1,6 @@
 import type { Bytes } from '../crypto/bytes.js';
-import { fromJson, type Sql, type SqlValue } from './sql.js';
+import { parseJson } from '../wire/codec.js';
+import type { Sql, SqlValue } from './sql.js';
 
 /** What the Relay has said so far of the posts that count. Null: some post left the field out. */
 export interface Tally {
@@ -104,8 +105,9 @@ export class SendTable {
     return old.length;
   }
 
+  /** A damaged record counts as none, so that its message still leaves, and holds up no later one. */
   #select(where: string, param: SqlValue): Send | undefined {
     const row = this.sql.get<{ record: string }>(`SELECT record FROM sends WHERE ${where}`, param);
-    return (row && fromJson<Send | null>(row.record)) ?? undefined;
+    return (row && (parseJson(row.record) as Send | null)) ?? undefined;
   }
 }

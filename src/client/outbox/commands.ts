@@ -13,6 +13,13 @@ import { lanes } from './queue.js';
 /** Bodies wait in memory until the store has them. Calls that are never awaited stop here, not at the memory limit. */
 const MAX_UNSTORED_BYTES = 256 * 1024 * 1024;
 
+function refusing(clientMessageId: string): (thrown: unknown) => Promise<never> {
+  return (thrown) => {
+    const error = asSealstreamError(thrown);
+    return Promise.reject(error.clientMessageId === clientMessageId ? error : withDetails(error, { clientMessageId }));
+  };
+}
+
 /** The client's commands and events about its sends. `wake` readies a stopped client, or throws if it cannot send. */
 export function sendCommands(
   postal: Postal,
@@ -23,17 +30,17 @@ export function sendCommands(
   const sendEphemeral = ephemeralSender(postal);
   const unstored = { count: 0, bytes: 0 };
 
-  async function inMemory<T>({ size }: Draft, task: () => Promise<T>): Promise<T> {
+  function inMemory<T>(draft: Draft, task: (own: Draft) => Promise<T>): Promise<T> {
+    const { size, body } = draft;
     if (unstored.count >= postal.config.maxPendingSends || unstored.bytes + size > MAX_UNSTORED_BYTES)
       throw outboxFull();
     unstored.count++;
     unstored.bytes += size;
-    try {
-      return await task();
-    } finally {
+    // Bytes are copied, since the caller may change them before the outbox gets to them.
+    return task(typeof body === 'string' ? draft : { ...draft, body: new Uint8Array(body) }).finally(() => {
       unstored.count--;
       unstored.bytes -= size;
-    }
+    });
   }
 
   /** A lane that waits for a hook cannot serve a send that a hook waits for. */
@@ -48,15 +55,16 @@ export function sendCommands(
   function command<T>(
     run: (draft: Draft) => Promise<T>,
   ): (to: Recipient, body: Body, options?: SendOptions) => Promise<T> {
-    return async (to, body, options) => {
+    // Not async: a suspended frame would keep the body in memory until its send ends.
+    return (to, body, options) => {
       const clientMessageId = clientMessageIdOf(options);
+      const refuse = refusing(clientMessageId);
       try {
         const draft = readDraft(postal, clientMessageId, to, body, options);
         wake();
-        return await run(draft);
-      } catch (thrown) {
-        const error = asSealstreamError(thrown);
-        throw error.clientMessageId === clientMessageId ? error : withDetails(error, { clientMessageId });
+        return run(draft).catch(refuse);
+      } catch (error) {
+        return refuse(error);
       }
     };
   }
@@ -65,18 +73,18 @@ export function sendCommands(
     send: command((draft) => {
       if (draft.ephemeral) {
         refuseDeadlock(ephemeralLaneOf(draft));
-        return inMemory(draft, () => sendEphemeral(draft));
+        return inMemory(draft, sendEphemeral);
       }
       refuseDeadlock(laneOf(draft.to), lanes.account(postal.self.accountId));
       return new Promise<SendResult>(
-        (follow, reject) => void inMemory(draft, () => outbox.admit(draft, follow)).catch(reject),
+        (follow, reject) => void inMemory(draft, (own) => outbox.admit(own, follow)).catch(reject),
       );
     }),
 
     enqueue: command(async (draft) => {
       if (draft.ephemeral)
         throw invalidArgument('An ephemeral message is never stored, so it cannot be enqueued. Use send()');
-      await inMemory(draft, () => outbox.admit(draft));
+      await inMemory(draft, (own) => outbox.admit(own));
       return { clientMessageId: draft.clientMessageId };
     }),
 

@@ -57,13 +57,11 @@ export function readDraft(
   const size = typeof body === 'string' ? Buffer.byteLength(body, encoding as BufferEncoding) : body.length;
   if (size > MAX_BODY_BYTES)
     throw new SealstreamError('MESSAGE_TOO_LARGE', `The body has ${size} bytes, and the limit is ${MAX_BODY_BYTES}`);
-  // Bytes are copied, since the caller may change them before the outbox gets to them.
-  const ownBody = typeof body === 'string' ? body : new Uint8Array(body);
   return {
     ...options,
     to: readRecipient(to),
     clientMessageId,
-    body: ownBody,
+    body,
     encoding,
     size,
     sentAt: Math.floor(context.runtime.wallNow()),

@@ -7,6 +7,7 @@ import { RETRY_COPY_LIFETIME_MS, SEND_LIFETIME_MS } from '../limits.js';
 import { pastHook } from './announce.js';
 import { preparePairwise } from './pairwise.js';
 import type { Postal } from './postal.js';
+import { fail } from './sends.js';
 import { abandon, isRepairJob } from './settle.js';
 import { AGAIN, errand, type Refused, type Step } from './step.js';
 
@@ -35,6 +36,15 @@ function withLiveSeal({ config, self }: Postal, tx: Tx, job: Job): Job {
   return sealedUntil > tx.now ? job : { ...job, outgoing: undefined };
 }
 
+/** A job that cannot be read must not hold up its lane for good. */
+function dropDamaged(postal: Postal, tx: Tx, { seq, serial }: Pick<Job, 'seq' | 'serial'>): void {
+  const error = new SealstreamError('STORE_FAILED', 'A post was given up: its row in the store is damaged');
+  const send = tx.sends.get(serial);
+  tx.jobs.delete(seq);
+  if (send && !send.finished) fail(postal, tx, send, error);
+  else tx.afterCommit(() => postal.report(error));
+}
+
 /** Looks at the head of a lane, encrypts what can be encrypted, and says what to do next. */
 export async function prepare(
   postal: Postal,
@@ -42,7 +52,9 @@ export async function prepare(
   lane: string,
   refused: Refused,
 ): Promise<{ head: number; step: Step } | undefined> {
-  const jobs = tx.jobs.first(lane, POSTS_PER_REQUEST);
+  const { jobs, damaged } = tx.jobs.first(lane, POSTS_PER_REQUEST);
+  for (const job of damaged) dropDamaged(postal, tx, job);
+  if (damaged[0]) return { head: damaged[0].seq, step: AGAIN };
   const [head] = jobs;
   if (!head) return undefined;
   const nextShared = jobs.findIndex(({ kind }) => kind === 'group');
