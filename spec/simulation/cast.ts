@@ -4,8 +4,9 @@ import { memoryStore, openStore, type Store } from '../../src/store/store.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
 import { execute } from '../../src/testing/run.js';
 import { SILENT } from '../../src/testing/world/relay-host.js';
+import { join } from '../relay/support/wire-client.js';
 import { type Self, selfOf } from './message-keys.js';
-import { createStage } from './stage.js';
+import { createStage, type Stage } from './stage.js';
 
 const DEVICES = [
   ['alice', 1],
@@ -30,39 +31,47 @@ async function rowsOf(all: (query: string) => any): Promise<Rows> {
   return rows;
 }
 
-function enrol() {
-  return execute({}, (run) =>
-    run.drive(async () => {
-      const stage = createStage(run);
-      await stage.relay.start();
-      const opened: any[] = [];
-      for (const [account, deviceId] of DEVICES) {
-        const { machine, network } = stage.boot(stage.addHost(account, deviceId));
-        const linkCode = deviceId > 1 ? await opened[0].client.devices.createLinkCode() : undefined;
-        const options = { relayUrl: RELAY_URL, account, store: memoryStore(), linkCode, logger: SILENT };
-        opened.push({ ...options, client: await openClient(options, { runtime: machine, network }) });
-        await run.advance(0);
-      }
-      const { groupId } = await opened[0].client.groups.create({ title: 'All', members: ['bob', 'carol'] });
-      await run.advance(0);
-
-      const devices: { account: string; self: Self; rows: Rows }[] = [];
-      for (const { account, client, store } of opened) {
-        await client.close();
-        const sql = openStore(store);
-        devices.push({ account, self: selfOf(sql), rows: await rowsOf(sql.all) });
-        sql.close();
-      }
-      return { groupId: groupId as string, devices, relayRows: await rowsOf(stage.relay.database.all) };
-    }, 'Enrolment'),
-  );
+/** Making keys costs more than a run does, so the devices enrol once, and every run starts from a copy of their rows. */
+function once<T>(enrol: (stage: Stage) => Promise<T>) {
+  let enrolled: Promise<T & { relayRows: Rows }> | undefined;
+  async function onStage(stage: Stage) {
+    await stage.relay.start();
+    return { ...(await enrol(stage)), relayRows: await rowsOf(stage.relay.database.all) };
+  }
+  return () => (enrolled ??= execute({}, (run) => run.drive(() => onStage(createStage(run)), 'Enrolment')));
 }
 
-let enrolled: ReturnType<typeof enrol> | undefined;
+/** Four clients of the bare wire. The last only takes mail, to cause receipts. */
+export const bareCast = once(async ({ relay }) => {
+  const [alice, bob] = [await join(relay.call, 'alice'), await join(relay.call, 'bob')];
+  return { wires: [alice, bob, await bob.link(), await join(relay.call, 'sink')] };
+});
 
-/** Four devices of three accounts, and their group. Making their keys costs more than a run, so every run copies them. */
-export const cast = () => (enrolled ??= enrol());
-export type Cast = Awaited<ReturnType<typeof enrol>>;
+/** Four devices of three accounts, and their group. */
+export const cast = once(async ({ run, boot, addHost }) => {
+  const opened: any[] = [];
+  for (const [account, deviceId] of DEVICES) {
+    const { machine, network } = boot(addHost(account, deviceId));
+    const linkCode = deviceId > 1 ? await opened[0].client.devices.createLinkCode() : undefined;
+    const options = { relayUrl: RELAY_URL, account, store: memoryStore(), linkCode, logger: SILENT };
+    opened.push({ ...options, client: await openClient(options, { runtime: machine, network }) });
+    await run.advance(0);
+  }
+  const { groupId } = await opened[0].client.groups.create({ title: 'All', members: ['bob', 'carol'] });
+  await run.advance(0);
+
+  const devices: { account: string; self: Self; rows: Rows }[] = [];
+  for (const { account, client, store } of opened) {
+    await client.close();
+    const sql = openStore(store);
+    devices.push({ account, self: selfOf(sql), rows: await rowsOf(sql.all) });
+    sql.close();
+  }
+  return { groupId: groupId as string, devices };
+});
+
+export type Cast = Awaited<ReturnType<typeof cast>>;
+export type BareCast = Awaited<ReturnType<typeof bareCast>>;
 
 export function storeWith(rows: Rows): Store {
   const store = memoryStore();

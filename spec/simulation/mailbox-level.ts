@@ -6,7 +6,8 @@ import { RELAY_URL } from '../../src/testing/responses.js';
 import type { Run } from '../../src/testing/run.js';
 import { mailboxTransport } from '../../src/transport/mailbox-transport.js';
 import { relayHttp } from '../../src/transport/relay-http.js';
-import { fromBase64, join, postTo } from '../relay/support/wire-client.js';
+import { fromBase64, postTo } from '../relay/support/wire-client.js';
+import { type BareCast, fillRelay } from './cast.js';
 import { type Chance, chance } from './chance.js';
 import type { Happening, History } from './history.js';
 import type { Bug } from './planted-bugs.js';
@@ -135,33 +136,22 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
 }
 
 /** Three mailboxes of two accounts, on the real engine, transport and Relay. The envelopes are plain text. */
-export async function simulateMailboxes(run: Run, bug: Bug): Promise<History> {
+export async function simulateMailboxes(run: Run, bug: Bug, { wires, relayRows }: BareCast): Promise<History> {
   const dice = chance(run.seed, 'setting');
   const stage = createStage(run, { latencyMs: dice.pick([0, 5, 80]), bug });
   const { relay, note } = stage;
+  await fillRelay(relay.database, relayRows);
   await relay.start();
 
+  const [alice, bob, bobsOther, sink] = wires;
   // The senders are not under test here, so they reach the Relay directly, and take a failure for an answer.
-  function direct(method, path, body, token) {
-    const running = relay.current();
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    return new Promise((resolve, reject) => {
-      if (!running) return reject(new Error('The Relay is down'));
-      const connection = { cut: () => reject(new Error('The Relay went down')) };
-      running.connections.add(connection);
-      void running.core
-        .handle({ method, path, headers, address: '127.0.0.1', readBody: async () => body })
-        .then(resolve)
-        .finally(() => running.connections.delete(connection));
-    });
-  }
-  const [alice, bob, sink] = [await join(direct, 'alice'), await join(direct, 'bob'), await join(direct, 'sink')];
+  for (const wire of wires) wire.transport = relay.call;
   const habits = {
     failing: dice.pick([0, 0, 0.03, 0.4]),
     slow: dice.pick([0, 0.02, 0.2]),
     deferring: dice.pick([0, 0, 0.1]),
   };
-  const actors = [alice, bob, await bob.link()].map((wire) => mailboxOn(stage, wire, habits));
+  const actors = [alice, bob, bobsOther].map((wire) => mailboxOn(stage, wire, habits));
   for (const actor of actors) if (dice.odds(0.8)) await actor.revive();
 
   let posted = 0;

@@ -62,6 +62,20 @@ export function relayProcess(run: Run, bug: Bug) {
       await run.advance(0);
       leaving?.connections.forEach((connection) => connection.cut());
     },
+    /** A transport for a client of the bare wire, which no fault of the network touches. */
+    call(method, path, body, token) {
+      const running = current;
+      const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+      return new Promise((resolve, reject) => {
+        if (!running) return reject(new Error('The Relay is down'));
+        const connection = { cut: () => reject(new Error('The Relay went down')) };
+        running.connections.add(connection);
+        void running.core
+          .handle({ method, path, headers, address: '127.0.0.1', readBody: async () => body })
+          .then(resolve)
+          .finally(() => running.connections.delete(connection));
+      });
+    },
     /** The messages and receipts that it holds for a device, less those that `damage` has spoilt. */
     async backlog({ accountId, deviceId }) {
       const mailbox = '(SELECT mailbox FROM devices WHERE account_id = ? AND device_id = ?)';

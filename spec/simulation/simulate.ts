@@ -1,7 +1,8 @@
 import { execute } from '../../src/testing/run.js';
-import { cast } from './cast.js';
+import { bareCast, cast } from './cast.js';
 import { breachesOf } from './checkers.js';
 import { simulateClients } from './full-stack.js';
+import type { History } from './history.js';
 import { simulateMailboxes } from './mailbox-level.js';
 import type { Bug } from './planted-bugs.js';
 
@@ -10,9 +11,10 @@ export type Level = (typeof LEVELS)[number];
 
 /** Runs one seed, and gives what happened and every invariant that it broke. */
 export async function simulate(level: Level, seed: number, bug: Bug = {}) {
-  const enrolled = level === 'full' ? await cast() : undefined;
+  const [enrolled, play]: any[] =
+    level === 'full' ? [await cast(), simulateClients] : [await bareCast(), simulateMailboxes];
   const history = await execute({ seed }, (run) =>
-    run.drive(() => (enrolled ? simulateClients(run, bug, enrolled) : simulateMailboxes(run, bug)), 'The simulation'),
+    run.drive<History>(() => play(run, bug, enrolled), 'The simulation'),
   );
   return { history, breaches: breachesOf(history) };
 }
