@@ -1,0 +1,27 @@
+import { expect } from 'chai';
+import { type Level, LEVELS, simulate } from './simulate.js';
+
+/** Every seed that has ever failed, by what it found. A change to the simulation's own draws gives seeds new meanings. */
+const ONCE_FAILED: [Level, string, number[]][] = [
+  ['full', 'a damaged inbox row that was acknowledged in silence', [118]],
+  ['full', "a handler's timer that outlived stop()", [123, 135, 143, 144, 179]],
+  ['full', 'a repeated send that never settled', [101, 126, 142, 151, 178, 180, 184, 206, 210, 211, 214, 218]],
+];
+
+describe('The simulation', () => {
+  for (const [level, what, seeds] of ONCE_FAILED) {
+    it(`no longer finds ${what}`, async () => {
+      for (const seed of seeds) expect((await simulate(level, seed)).breaches, `seed ${seed}`).to.deep.equal([]);
+    });
+  }
+
+  for (const level of LEVELS) {
+    it(`replays a seed exactly at level ${level}`, async () => {
+      // libsignal's randomness has no seed.
+      const trace = async (seed) => (await simulate(level, seed)).history.filter(({ type }) => type !== 'encrypted');
+      const first = await trace(1);
+      expect(await trace(2)).not.to.deep.equal(first);
+      expect(await trace(1)).to.deep.equal(first);
+    });
+  }
+});
