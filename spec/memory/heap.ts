@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect } from 'chai';
 
 export const MIB = 1024 * 1024;
+const LEVEL_BYTES = 1.5 * MIB;
 
 /** Bytes in use after a collection, buffers included. */
 export function heapNow(): number {
@@ -19,22 +21,25 @@ export async function heapAfterGc(): Promise<number> {
 }
 
 export function measured(what: string, bytes: number): number {
-  console.log(`      ${what}: ${(bytes / MIB).toFixed(2)} MiB`);
+  console.log(`${what}: ${(bytes / MIB).toFixed(2)} MiB`);
   return bytes;
 }
 
-/** How much the heap grows over `rounds`, after `warmUps` in which caches fill and code is compiled. */
-export async function growth(
-  warmUps: number,
-  rounds: number,
-  round: (index: number) => Promise<unknown>,
-  settle?: () => Promise<void>,
-) {
+interface Load {
+  /** Rounds before the first reading, in which caches fill and code is compiled. */
+  warmUps: number;
+  rounds: number;
+  round(index: number): Promise<unknown>;
+  /** Waits for what is still under way, before each reading. */
+  settle?(): Promise<void>;
+}
+
+export async function expectLevel(what: string, { warmUps, rounds, round, settle }: Load) {
   async function heapAfter(from: number, count: number) {
     for (let index = from; index < from + count; index++) await round(index);
     await settle?.();
     return heapAfterGc();
   }
   const before = await heapAfter(0, warmUps);
-  return measured('growth', (await heapAfter(warmUps, rounds)) - before);
+  expect(measured(`Growth across ${what}`, (await heapAfter(warmUps, rounds)) - before)).to.be.below(LEVEL_BYTES);
 }

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { filter, firstValueFrom, NEVER } from 'rxjs';
-import { createClient, memoryStore } from 'sealstream';
-import { cleanUps, quiet, serve } from '../relay/support/server.js';
+import { cleanUps, serve } from '../relay/support/server.js';
 import { heapAfterGc, heapNow, measured, MIB } from './heap.js';
+import { open } from './support.js';
 
 describe('send() calls that nobody awaits', () => {
   const later = cleanUps();
@@ -11,20 +11,16 @@ describe('send() calls that nobody awaits', () => {
   async function flood(calls: number, bodyBytes: number, taken: number) {
     const { url } = await serve(later);
     const hooks = { onMessageEncrypted: () => NEVER };
-    const options = { relayUrl: url, account: 'alice', store: memoryStore(), logger: quiet, handlerTimeoutMs: 600_000 };
-    const alice = await createClient({ ...options, hooks });
-    const bob = await createClient({ ...options, account: 'bob', store: memoryStore() });
-    later(alice.close);
-    await bob.close();
+    const alice = await open(later, url, 'alice', { hooks, handlerTimeoutMs: 600_000 });
+    await open(later, url, 'bob');
 
     const [body, before] = [new Uint8Array(bodyBytes), await heapAfterGc()];
     let refused = 0;
     const count = ({ code }) => code === 'OUTBOX_FULL' && refused++;
     for (let call = 0; call < calls; call++) alice.send('bob', body).catch(count);
-    await new Promise(process.nextTick);
-    const atOnce = measured('after the calls', heapNow() - before);
+    const atOnce = measured(`Right after ${calls} sends of ${bodyBytes} bytes`, heapNow() - before);
     await firstValueFrom(alice.diagnostics$.pipe(filter(({ pendingSends }) => pendingSends === taken)));
-    const stored = measured('once they are stored', (await heapAfterGc()) - before);
+    const stored = measured(`Once ${taken} of them are stored`, (await heapAfterGc()) - before);
     expect(refused).to.equal(calls - taken);
     return { atOnce, stored };
   }

@@ -1,4 +1,4 @@
-import { type Subscription, Subject } from 'rxjs';
+import { Subject } from 'rxjs';
 import { MINUTE_MS, SECOND_MS } from '../../src/core/durations.js';
 import { DEFERRED, type MailboxEngine, type MailboxEvent, type MailboxOptions } from '../../src/mailbox/contract.js';
 import { createMailboxEngine } from '../../src/mailbox/engine.js';
@@ -29,10 +29,10 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
   const host = stage.addHost(wire.account, wire.deviceId);
   const note = (happening: Happening) => stage.note(host.name, happening);
   const dice = chance(run.seed, host.name);
-  let process: { life: Life; engine: MailboxEngine; events: Subscription; deferred: Map<string, string> } | undefined;
+  let process: { life: Life; engine: MailboxEngine; deferred: Set<string> } | undefined;
   let [isListening, held] = [false, 0];
 
-  function workOf(life: Life, deferred: Map<string, string>): MailboxOptions {
+  function workOf(life: Life, deferred: Set<string>): MailboxOptions {
     const completed$ = new Subject<string[]>();
     function perhaps(work: () => unknown) {
       const attempt = () => {
@@ -41,11 +41,16 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
       };
       return dice.odds(habits.slow) ? life.sleep(dice.spread(1, 20 * SECOND_MS)).then(attempt) : attempt();
     }
-    const finishLater = (relayId: string, id: string) => () => {
-      deferred.delete(relayId);
-      note({ type: 'handled', id });
-      completed$.next([relayId]);
-    };
+    function defer(relayId: string, id: string) {
+      deferred.add(relayId);
+      life.machine.after(dice.spread(1, 20 * SECOND_MS), () => {
+        deferred.delete(relayId);
+        if (!isListening) return;
+        note({ type: 'handled', id });
+        completed$.next([relayId]);
+      });
+      return DEFERRED;
+    }
     return {
       completed$,
       onEnvelope({ messageId: relayId, envelope }) {
@@ -53,14 +58,9 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
         if (deferred.has(relayId)) return DEFERRED;
         note({ type: 'arrived', id, relayId });
         note({ type: 'offered', id });
+        if (dice.odds(habits.deferring)) return defer(relayId, id);
         // The engine gives up on a callback when it is stopped, so this one abandons its work too.
-        if (!dice.odds(habits.deferring))
-          return perhaps(() => startedIn === mailbox.stops && note({ type: 'handled', id }));
-        deferred.set(relayId, id);
-        life.machine.after(dice.spread(1, 20 * SECOND_MS), () =>
-          isListening ? finishLater(relayId, id)() : deferred.delete(relayId),
-        );
-        return DEFERRED;
+        return perhaps(() => startedIn === mailbox.stops && note({ type: 'handled', id }));
       },
       onReceipt({ receiptId }) {
         note({ type: 'receiptOffered', receiptId });
@@ -88,13 +88,14 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
     const life = stage.boot(host);
     const { machine, network } = life;
     const http = relayHttp({ relayUrl: RELAY_URL, network, runtime: machine, getToken: () => wire.token });
-    const [transport, deferred] = [mailboxTransport(http), new Map<string, string>()];
+    const [transport, deferred] = [mailboxTransport(http), new Set<string>()];
     const work = workOf(life, deferred);
     const engine = createMailboxEngine(bug.transport?.(transport) ?? transport, {
       ...(bug.work?.(work, machine) ?? work),
       ...machine,
     });
-    return { life, engine, deferred, events: engine.events$.subscribe({ next: watch, error: run.fail }) };
+    engine.events$.subscribe({ next: watch, error: run.fail });
+    return { life, engine, deferred };
   }
 
   const mailbox = {
