@@ -20,6 +20,8 @@ const signedKey = {
 };
 const envelope = base64(randomBytes(BODY_BYTES));
 
+let serial = Date.now() * 1000;
+
 async function call(origin, path, body, token) {
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
   const response = await agent.request({
@@ -56,12 +58,12 @@ export async function wireDevice(url, account) {
   return { accountId, deviceId, token };
 }
 
-/** Posts `count` messages in one request, under random keys, and checks that each was stored. */
+/** Posts `count` messages in one request, under keys that rise as the client's do, and checks that each was stored. */
 export async function postBurst(url, from, { accountId, deviceId }, count) {
-  const keys = randomBytes(16 * count);
+  const keys = randomBytes(9 * count);
   const envelopes = [{ deviceId, registrationId: 1, envelope }];
   const posts = Array.from({ length: count }, (_, index) => ({
-    key: keys.toString('base64url', 16 * index, 16 * index + 16),
+    key: (++serial).toString(16) + keys.toString('base64url', 9 * index, 9 * index + 9),
     accountId,
     envelopes,
   }));

@@ -2,7 +2,6 @@ import { BehaviorSubject, type Observable, Subject } from 'rxjs';
 import type { SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Certificates } from '../crypto/certificates.js';
-import type { Labels } from '../crypto/labels.js';
 import type { LocalDevice } from '../crypto/local-device.js';
 import type { SenderKeys } from '../crypto/sender-keys.js';
 import type { Sessions } from '../crypto/sessions.js';
@@ -60,7 +59,6 @@ export interface Context {
   readonly clock: Clock;
   readonly facts: Facts;
   readonly local: LocalDevice;
-  readonly labels: Labels;
   readonly certificates: Certificates;
   readonly relay: RelayCalls;
   /** Reads the mailbox without acknowledging anything. A custom relay cannot. */

@@ -31,14 +31,14 @@ export function diagnostics(
   { mailbox$, committed$, isRunning$, closed$ }: DiagnosticSources,
 ): Observable<Diagnostics> {
   const readStore = (): Omit<Diagnostics, keyof MailboxDiagnostics> & { oldestAt?: number } => {
-    const { settings, inbox } = context.peek();
-    const pendingMessages = settings.count('pending_messages');
+    const { counts, inbox, parked } = context.peek();
+    const pendingMessages = counts.get('pending_messages');
     const oldestAt = pendingMessages > 0 ? inbox.oldestMessageAt() : undefined;
     return {
       pendingMessages,
       oldestAt,
-      parkedMessages: settings.count('parked_messages'),
-      pendingSends: settings.count('pending_sends'),
+      parkedMessages: parked.total(),
+      pendingSends: counts.get('pending_sends'),
     };
   };
   const stored$ = committed$.pipe(

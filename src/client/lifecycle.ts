@@ -35,7 +35,7 @@ export interface Parts {
 
 type Phase = 'stopped' | 'running' | 'stopping';
 
-export function clientClosed(): SealstreamError {
+function clientClosed(): SealstreamError {
   return new SealstreamError('CLIENT_CLOSED', 'The client is closed');
 }
 

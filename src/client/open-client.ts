@@ -1,7 +1,6 @@
 import { SealstreamError } from '../core/errors.js';
 import { systemRuntime } from '../core/runtime.js';
 import { Certificates } from '../crypto/certificates.js';
-import { Labels } from '../crypto/labels.js';
 import { localDevice } from '../crypto/local-device.js';
 import type { Enrolment } from '../store/settings.js';
 import type { Sql } from '../store/sql.js';
@@ -38,7 +37,6 @@ async function open(config: Config, host: Host, sql: Sql, activity: Activity): P
   const postal = postalOf({
     ...{ self, config, runtime, clock, local, peek },
     facts: new Facts(),
-    labels: new Labels(self.labelSecret),
     certificates: new Certificates(self.trustRoot),
     relay: link.calls,
     pull: link.pull,

@@ -39,6 +39,7 @@ export function operations(
           (lastSerial = Math.max(lastSerial + 1, Math.min(now * SERIALS_PER_MS, MAX_SERIAL_FROM_CLOCK))),
       });
       sessions.flush();
+      tables.counts.flush();
       if (lastSerial !== serialBefore) tables.settings.set('lastSerial', lastSerial);
       return result;
     });

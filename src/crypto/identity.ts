@@ -13,8 +13,8 @@ export interface AccountSecrets {
 export interface DeviceSecrets {
   /** Proves this device to the Relay. */
   readonly devicePrivateKey: string;
-  /** Keys the post keys and message tags of this device. */
-  readonly labelSecret: string;
+  /** Keys the message tags of this device. */
+  readonly tagSecret: string;
   readonly registrationId: number;
 }
 
@@ -31,7 +31,7 @@ export function newAccountSecrets(): AccountSecrets {
 export function newDeviceSecrets(): DeviceSecrets {
   return {
     devicePrivateKey: newPrivateKey(),
-    labelSecret: toBase64(randomBytes(32)),
+    tagSecret: toBase64(randomBytes(32)),
     registrationId: randomInt(1, MAX_REGISTRATION_ID + 1),
   };
 }

@@ -1,21 +1,13 @@
-import {
-  type Cipher,
-  createCipheriv,
-  createDecipheriv,
-  createHash,
-  createHmac,
-  type Decipher,
-  hkdfSync,
-  randomFillSync,
-} from 'node:crypto';
+import { createHmac, hash, randomUUID } from 'node:crypto';
 import type { DeviceAddress } from '../wire/mailbox.js';
 import { fromBase64 } from './bytes.js';
+import { someRandomBytes } from './random.js';
 
-const BLOCK_BYTES = 16;
 const LABEL_LENGTH = 22;
+const SERIAL_DIGITS = 14;
 
 export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('base64url');
+  return hash('sha256', text, 'base64url');
 }
 
 /** The id under which recipients see a message. No other device can produce it. */
@@ -23,39 +15,34 @@ export function messageIdOf(sender: DeviceAddress, clientMessageId: string, tag:
   return digest(JSON.stringify([sender.accountId, sender.deviceId, clientMessageId, tag])).slice(0, LABEL_LENGTH);
 }
 
-/** Names for our own sends that mean something to this device, and nothing to anybody else. */
-export class Labels {
-  readonly #tagKey: Buffer;
-  readonly #cipher: Cipher;
-  readonly #decipher: Decipher;
+/** Equal for equal sends, so it tells a repeat from a conflict long after the body is deleted. */
+export function tagOf(secret: string, description: string, body: Uint8Array): string {
+  return createHmac('sha256', fromBase64(secret))
+    .update(description)
+    .update(body)
+    .digest('base64url')
+    .slice(0, LABEL_LENGTH);
+}
 
-  constructor(secret: string) {
-    const derive = (purpose: string): Buffer =>
-      Buffer.from(hkdfSync('sha256', fromBase64(secret), '', `sealstream ${purpose} v1`, 32));
-    this.#tagKey = derive('tag');
-    // A post key is exactly one block with a random half, so the bare block cipher is all that it needs.
-    this.#cipher = createCipheriv('aes-256-ecb', derive('post key'), null).setAutoPadding(false);
-    this.#decipher = createDecipheriv('aes-256-ecb', derive('post key'), null).setAutoPadding(false);
-  }
+/** A version 7 UUID. Ids that rise with time land on the same pages of an index, here and at the recipient. */
+export function newClientMessageId(now: number): string {
+  const time = Math.floor(Math.abs(now)).toString(16).padStart(12, '0');
+  return `${time.slice(-12, -4)}-${time.slice(-4)}-7${randomUUID().slice(15)}`;
+}
 
-  /** Equal for equal sends, so it tells a repeat from a conflict long after the body is deleted. */
-  tag(description: string, body: Uint8Array): string {
-    return createHmac('sha256', this.#tagKey)
-      .update(description)
-      .update(body)
-      .digest('base64url')
-      .slice(0, LABEL_LENGTH);
-  }
+/** The idempotency key of a sealed post, which must show nothing. */
+export function sealedPostKey(): string {
+  return someRandomBytes(16).toString('base64url');
+}
 
-  /** A fresh idempotency key. A Relay receipt names it, and `serialOf` leads back to the send with no index. */
-  postKey(serial: number): string {
-    const block = randomFillSync(Buffer.allocUnsafe(BLOCK_BYTES));
-    block.writeBigUInt64BE(BigInt(serial));
-    return this.#cipher.update(block).toString('base64url');
-  }
+/**
+ * The idempotency key of an identified post. It starts with a serial, as the envelope does anyway. So a Relay receipt
+ * leads back to its send with no index, and the Relay's own index is written in order.
+ */
+export function identifiedPostKey(serial: number): string {
+  return serial.toString(16).padStart(SERIAL_DIGITS, '0') + someRandomBytes(9).toString('base64url');
+}
 
-  serialOf(postKey: string): number | undefined {
-    const block = Buffer.from(postKey, 'base64url');
-    return block.length === BLOCK_BYTES ? Number(this.#decipher.update(block).readBigUInt64BE()) : undefined;
-  }
+export function serialOf(postKey: string): number {
+  return parseInt(postKey.slice(0, SERIAL_DIGITS), 16) || 0;
 }

@@ -16,6 +16,10 @@ export class ParkedTable {
     );
   }
 
+  total(): number {
+    return this.sql.get<{ count: number }>('SELECT count(*) AS count FROM parked')?.count ?? 0;
+  }
+
   /** Removes and gives the account's mail, oldest first. */
   take(accountId: string): MailboxMessage[] {
     const rows = this.sql.all<{ message: string }>(

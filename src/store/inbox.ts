@@ -1,4 +1,5 @@
 import type { Bytes } from '../crypto/bytes.js';
+import type { Counts } from './counts.js';
 import type { Sql } from './sql.js';
 
 /** Decrypted content whose work is not done. */
@@ -15,20 +16,44 @@ export interface Attempts {
   readonly retriedBy: 'relay' | 'store' | null;
 }
 
+/** A message's id, under the start of its sender's id. Those tend to rise, which keeps the index's writes together. */
+export interface MessageKey {
+  readonly near: string;
+  readonly messageId: string;
+}
+
+export function messageKey(clientMessageId: string, messageId: string): MessageKey {
+  return { near: clientMessageId.slice(0, 13).replace(/\W/g, ''), messageId };
+}
+
 /**
  * Every envelope that was taken in has a marker in `received`. While its work is not done, it also has a row in
  * `pending` under the same number. So a marker with no such row means done.
  */
 export class InboxTable {
-  constructor(private readonly sql: Sql) {}
+  constructor(
+    private readonly sql: Sql,
+    private readonly counts: Counts,
+  ) {}
 
-  marker(envelope: string): { seq: number; messageId: string | null } | undefined {
-    return this.sql.get('SELECT seq, message_id AS messageId FROM received WHERE envelope = ?', envelope);
+  marker(envelope: string): { seq: number; message?: MessageKey } | undefined {
+    const query = 'SELECT seq, near, message_id AS messageId FROM received WHERE envelope = ?';
+    const row = this.sql.get<{ seq: number; near: string; messageId: string | null }>(query, envelope);
+    return (
+      row && {
+        seq: row.seq,
+        message: row.messageId === null ? undefined : { near: row.near, messageId: row.messageId },
+      }
+    );
   }
 
   /** The marker of the first envelope that brought this message. */
-  firstSeqOf(messageId: string): number | undefined {
-    return this.sql.get<{ seq: number }>('SELECT seq FROM received WHERE message_id = ? ORDER BY seq', messageId)?.seq;
+  firstSeqOf({ near, messageId }: MessageKey): number | undefined {
+    return this.sql.get<{ seq: number }>(
+      'SELECT seq FROM received WHERE near = ? AND message_id = ? ORDER BY seq',
+      near,
+      messageId,
+    )?.seq;
   }
 
   messageIdAt(seq: number): string | undefined {
@@ -37,16 +62,25 @@ export class InboxTable {
     );
   }
 
-  mark(envelope: string, messageId: string | null, now: number): number {
-    return this.sql.run('INSERT INTO received VALUES (NULL, ?, ?, ?)', envelope, messageId, now).lastInsertRowid;
+  mark(envelope: string, now: number, message?: MessageKey): number {
+    const query = 'INSERT INTO received VALUES (NULL, ?, ?, ?, ?)';
+    return this.sql.run(query, envelope, message?.near ?? null, message?.messageId ?? null, now).lastInsertRowid;
   }
 
   addPending({ seq, arrival, payload }: PendingRow, isMessage: boolean, now: number): void {
     this.sql.run('INSERT INTO pending VALUES (?, ?, 0, NULL, ?, ?, ?)', seq, Number(isMessage), now, arrival, payload);
+    this.counts.add('pending_messages', Number(isMessage));
   }
 
   pending(seq: number): PendingRow | undefined {
     return this.sql.get('SELECT seq, arrival, payload FROM pending WHERE seq = ?', seq);
+  }
+
+  pendingMessage(messageId: string): PendingRow | undefined {
+    return this.sql.get(
+      'SELECT seq, arrival, payload FROM pending CROSS JOIN received USING (seq) WHERE message_id = ?',
+      messageId,
+    );
   }
 
   pendingAfter(seq: number, withMessages: boolean, limit: number): PendingRow[] {
@@ -64,8 +98,11 @@ export class InboxTable {
     this.sql.run('UPDATE pending SET attempts = attempts + 1, retried_by = ? WHERE seq = ?', retriedBy, seq);
   }
 
-  finish(seq: number): void {
-    this.sql.run('DELETE FROM pending WHERE seq = ?', seq);
+  finish(seqs: readonly number[]): void {
+    const [query, list] = ['DELETE FROM pending WHERE seq IN (SELECT value FROM json_each(?))', JSON.stringify(seqs)];
+    const messages = this.sql.run(`${query} AND is_message`, list).changes;
+    if (messages < seqs.length) this.sql.run(query, list);
+    this.counts.add('pending_messages', -messages);
   }
 
   oldestMessageAt(): number | undefined {

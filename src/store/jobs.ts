@@ -63,12 +63,14 @@ export class JobTable {
    * A lane's first jobs: by send, and within a send the pre-messages first. A damaged ciphertext is left out, to be
    * made again. A job that is damaged itself is named by its row.
    */
-  first(lane: string, limit: number): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
-    const query = 'SELECT seq, serial, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ?';
+  first(lane: string, limit: number, skipped = 0): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
+    const query =
+      'SELECT seq, serial, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?';
     const rows = this.sql.all<{ seq: number; serial: number; record: string; outgoing: string | null }>(
       query,
       lane,
       limit,
+      skipped,
     );
     const jobs: Job[] = [];
     const damaged: Pick<Job, 'seq' | 'serial'>[] = [];

@@ -1,16 +1,10 @@
 /** Marks the file as ours: "SlSt". */
 export const APPLICATION_ID = 0x536c5374;
 
-const counted = (name: string, table: string, when: string): string => `
-  INSERT INTO counts VALUES ('${name}', 0);
-  CREATE TRIGGER ${name}_added AFTER INSERT ON ${table} WHEN ${when.replaceAll('$', 'new')}
-    BEGIN UPDATE counts SET count = count + 1 WHERE name = '${name}'; END;
-  CREATE TRIGGER ${name}_removed AFTER DELETE ON ${table} WHEN ${when.replaceAll('$', 'old')}
-    BEGIN UPDATE counts SET count = count - 1 WHERE name = '${name}'; END;`;
-
 const FORMAT_1 = `
   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+  INSERT INTO counts VALUES ('pending_messages', 0), ('pending_sends', 0);
   CREATE TABLE contacts (account_id TEXT PRIMARY KEY, changed INTEGER NOT NULL, record TEXT NOT NULL) WITHOUT ROWID;
   CREATE INDEX contacts_changed ON contacts (changed) WHERE changed;
   CREATE TABLE groups (group_id TEXT PRIMARY KEY, record TEXT NOT NULL);
@@ -33,8 +27,9 @@ const FORMAT_1 = `
     group_id TEXT NOT NULL, used_at INTEGER NOT NULL, record BLOB NOT NULL,
     PRIMARY KEY (account_id, device_id, distribution_id));
 
-  CREATE TABLE received (seq INTEGER PRIMARY KEY, envelope TEXT NOT NULL UNIQUE, message_id TEXT, at INTEGER NOT NULL);
-  CREATE INDEX received_by_message ON received (message_id) WHERE message_id IS NOT NULL;
+  CREATE TABLE received (
+    seq INTEGER PRIMARY KEY, envelope TEXT NOT NULL UNIQUE, near TEXT, message_id TEXT, at INTEGER NOT NULL);
+  CREATE INDEX received_by_message ON received (near, message_id) WHERE message_id IS NOT NULL;
   CREATE INDEX received_by_age ON received (at);
   CREATE TABLE pending (
     seq INTEGER PRIMARY KEY, is_message INTEGER NOT NULL, attempts INTEGER NOT NULL DEFAULT 0, retried_by TEXT,
@@ -58,12 +53,6 @@ const FORMAT_1 = `
     registration_id INTEGER NOT NULL, identity_key TEXT NOT NULL, resent_as INTEGER, replaces TEXT,
     PRIMARY KEY (serial, account_id, device_id)) WITHOUT ROWID;
   CREATE INDEX copies_resent ON copies (resent_as) WHERE resent_as IS NOT NULL;
-
-  ${counted('pending_messages', 'pending', '$.is_message')}
-  ${counted('parked_messages', 'parked', '1')}
-  ${counted('pending_sends', 'sends', 'NOT $.finished')}
-  CREATE TRIGGER send_finished AFTER UPDATE OF finished ON sends WHEN new.finished AND NOT old.finished
-    BEGIN UPDATE counts SET count = count - 1 WHERE name = 'pending_sends'; END;
 `;
 
 /** Step n takes a store from format n to n + 1. A released step never changes. */

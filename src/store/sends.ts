@@ -1,5 +1,6 @@
 import type { Bytes } from '../crypto/bytes.js';
 import { parseJson } from '../wire/codec.js';
+import type { Counts } from './counts.js';
 import type { Sql, SqlValue } from './sql.js';
 
 /** What the Relay has said so far of the posts that count. Null: some post left the field out. */
@@ -33,7 +34,10 @@ const idColumn = (clientMessageId: string): string => JSON.stringify(clientMessa
  * copies that need it. What the client sends of its own accord has a payload and no record.
  */
 export class SendTable {
-  constructor(private readonly sql: Sql) {}
+  constructor(
+    private readonly sql: Sql,
+    private readonly counts: Counts,
+  ) {}
 
   add(send: Send, payload: Bytes, now: number): void {
     this.sql.run(
@@ -44,6 +48,7 @@ export class SendTable {
       JSON.stringify(send),
       payload,
     );
+    this.counts.add('pending_sends', 1);
   }
 
   addControl(serial: number, payload: Bytes, now: number): void {
@@ -70,6 +75,7 @@ export class SendTable {
       now,
       send.serial,
     );
+    if (!send.finished) this.counts.add('pending_sends', -1);
   }
 
   payload(serial: number): Bytes | undefined {
@@ -93,13 +99,13 @@ export class SendTable {
   delete(serial: number): void {
     this.sql.run('DELETE FROM copies WHERE serial = ?', serial);
     this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
-    this.sql.run('DELETE FROM sends WHERE serial = ?', serial);
+    const [row] = this.sql.all<{ finished: number }>('DELETE FROM sends WHERE serial = ? RETURNING finished', serial);
+    if (row && !row.finished) this.counts.add('pending_sends', -1);
   }
 
-  /** Deletes finished sends with their retry copies, and gives how many. */
+  /** Deletes old sends that have no job left, with their retry copies, and gives how many. */
   purge(before: number, limit: number): number {
-    const query =
-      'SELECT serial FROM sends WHERE at < ? AND finished AND serial NOT IN (SELECT serial FROM jobs) LIMIT ?';
+    const query = 'SELECT serial FROM sends WHERE at < ? AND serial NOT IN (SELECT serial FROM jobs) LIMIT ?';
     const old = this.sql.all<{ serial: number }>(query, before, limit);
     old.forEach(({ serial }) => this.delete(serial));
     return old.length;

@@ -24,8 +24,6 @@ interface Values {
   wakeCursor: string;
 }
 
-type Count = 'pending_messages' | 'parked_messages' | 'pending_sends';
-
 /** The store's single values. */
 export class Settings {
   constructor(private readonly sql: Sql) {}
@@ -38,10 +36,5 @@ export class Settings {
   set<Name extends keyof Values>(name: Name, value: Values[Name] | undefined): void {
     if (value === undefined) this.sql.run('DELETE FROM settings WHERE name = ?', name);
     else this.sql.run('REPLACE INTO settings VALUES (?, ?)', name, JSON.stringify(value));
-  }
-
-  /** Kept by triggers, so it costs nothing under a backlog. */
-  count(name: Count): number {
-    return this.sql.get<{ count: number }>('SELECT count FROM counts WHERE name = ?', name)?.count ?? 0;
   }
 }

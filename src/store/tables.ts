@@ -1,5 +1,6 @@
 import { Contacts } from './contacts.js';
 import { CopyTable } from './copies.js';
+import { Counts } from './counts.js';
 import { type Distribution, GroupRecords, type GroupState, HolderTable } from './groups.js';
 import { ParkedTable, RequestedTable } from './held-mail.js';
 import { InboxTable } from './inbox.js';
@@ -11,6 +12,7 @@ import type { Sql } from './sql.js';
 
 export interface Tables {
   readonly settings: Settings;
+  readonly counts: Counts;
   readonly contacts: Contacts;
   readonly keys: KeyMaterial;
   readonly inbox: InboxTable;
@@ -26,14 +28,16 @@ export interface Tables {
 
 /** The tables, for one operation. */
 export function tablesOf(sql: Sql): Tables {
+  const counts = new Counts(sql);
   return {
+    counts,
     settings: new Settings(sql),
     contacts: new Contacts(sql),
     keys: new KeyMaterial(sql),
-    inbox: new InboxTable(sql),
+    inbox: new InboxTable(sql, counts),
     parked: new ParkedTable(sql),
     requested: new RequestedTable(sql),
-    sends: new SendTable(sql),
+    sends: new SendTable(sql, counts),
     jobs: new JobTable(sql),
     copies: new CopyTable(sql),
     groups: new GroupRecords(sql, 'groups'),

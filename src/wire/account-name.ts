@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { invalidArgument } from '../core/errors.js';
 
 const MAX_NAME_LENGTH = 128;
@@ -34,7 +34,7 @@ export function isAccountName(value: unknown): value is string {
  */
 export function accountIdOf(name: string): string {
   const folded = name.replace(/[^ı]+/gu, (run) => run.toUpperCase().toLowerCase()).normalize('NFC');
-  const bytes = createHash('sha256').update(`sealstream account v1\n${folded}`).digest();
+  const bytes = hash('sha256', `sealstream account v1\n${folded}`, 'buffer');
   bytes.writeUInt8((bytes.readUInt8(6) & 0x0f) | 0x80, 6);
   bytes.writeUInt8((bytes.readUInt8(8) & 0x3f) | 0x80, 8);
   return bytes.toString('hex', 0, 16).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');

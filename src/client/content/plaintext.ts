@@ -1,7 +1,7 @@
-import { randomFillSync } from 'node:crypto';
 import { asBuffer, type Bytes } from '../../crypto/bytes.js';
 import { invalidEnvelope } from '../../crypto/ciphertext.js';
 import { ACCESS_KEY_BYTES } from '../../crypto/identity.js';
+import { someRandomBytes } from '../../crypto/random.js';
 
 /** What libsignal encrypts: a payload, with what belongs to this one envelope. */
 export interface Plaintext {
@@ -38,7 +38,7 @@ function paddedLength(length: number): number {
 export function writePlaintext({ serial, ephemeral, accessKey, replaces, payload }: Plaintext): Bytes {
   const payloadAt = REPLACES_AT + 8 * replaces.length;
   const bytes = Buffer.allocUnsafe(paddedLength(payloadAt + payload.length)).fill(0);
-  randomFillSync(bytes, 0, SALT_BYTES);
+  bytes.set(someRandomBytes(SALT_BYTES));
   bytes.writeUInt8(CONTENT_VERSION, VERSION_AT);
   bytes.writeUInt8(ephemeral ? EPHEMERAL_FLAG : 0, FLAGS_AT);
   bytes.writeBigUInt64BE(BigInt(serial), SERIAL_AT);

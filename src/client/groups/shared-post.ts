@@ -1,6 +1,7 @@
 import { SealstreamError } from '../../core/errors.js';
 import { type Bytes, toBase64 } from '../../crypto/bytes.js';
 import { sealedContent } from '../../crypto/envelopes.js';
+import { sealedPostKey } from '../../crypto/labels.js';
 import { sharedEnvelope } from '../../crypto/shared-envelope.js';
 import type { GroupState } from '../../store/groups.js';
 import type { Job } from '../../store/jobs.js';
@@ -128,7 +129,7 @@ async function encryptShared(
     seal.certificate,
   );
   const outgoing = {
-    key: postal.labels.postKey(serial),
+    key: sealedPostKey(),
     envelope: await sharedEnvelope(postal.local, tx.sessions, recipients, content),
     revision: group.head,
     deviceCounts: {

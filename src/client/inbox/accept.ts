@@ -1,5 +1,6 @@
 import type { OpenedEnvelope } from '../../crypto/envelopes.js';
 import { messageIdOf } from '../../crypto/labels.js';
+import { type MessageKey, messageKey } from '../../store/inbox.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import { type Payload, writePayload } from '../content/payload.js';
 import type { Context, Tx } from '../context.js';
@@ -21,11 +22,11 @@ export interface Intake {
 }
 
 /** For what we have taken in before. */
-export function intakeOf(context: Context, tx: Tx, messageId: string | null, seq: number): Intake {
-  const row = tx.inbox.pending((messageId === null ? undefined : tx.inbox.firstSeqOf(messageId)) ?? seq);
+export function intakeOf(context: Context, tx: Tx, message: MessageKey | undefined, seq: number): Intake {
+  const row = tx.inbox.pending((message && tx.inbox.firstSeqOf(message)) ?? seq);
   const work = row && readWork(row);
   if (row && !work) dropDamaged(context, tx, row.seq);
-  return { messageId: messageId ?? undefined, work };
+  return { messageId: message?.messageId, work };
 }
 
 /** Acts on decrypted content. What needs the app or the network becomes pending work. */
@@ -40,11 +41,15 @@ export async function accept(
   const { content, body, plaintext } = decrypted;
   if (content.kind === 'sender-key') await tx.senderKeys.receive(sender, content.groupId, content.senderKey);
 
-  const messageId = content.kind === 'message' ? messageIdOf(sender, content.clientMessageId, content.tag) : null;
-  const isRepeat = messageId !== null && tx.inbox.firstSeqOf(messageId) !== undefined;
-  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), messageId, tx.now);
+  const key =
+    content.kind === 'message'
+      ? messageKey(content.clientMessageId, messageIdOf(sender, content.clientMessageId, content.tag))
+      : undefined;
+  const messageId = key?.messageId;
+  const isRepeat = key && tx.inbox.firstSeqOf(key) !== undefined;
+  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), tx.now, key);
   for (const serial of plaintext.replaces) tx.requested.take(envelopeKey(sender, serial));
-  if (isRepeat) return intakeOf(context, tx, messageId, seq);
+  if (isRepeat) return intakeOf(context, tx, key, seq);
 
   function pend(payload: Payload, bytes = plaintext.payload): Intake {
     const arrival: Arrival = {
@@ -54,8 +59,8 @@ export async function accept(
       sealed: envelope.certifiedKey !== undefined,
       enqueuedAt: message.enqueuedAt,
     };
-    tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, messageId !== null, tx.now);
-    return { messageId: messageId ?? undefined, work: { ...payload, seq, arrival }, isNew: true };
+    tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, !!key, tx.now);
+    return { messageId, work: { ...payload, seq, arrival }, isNew: true };
   }
 
   switch (content.kind) {

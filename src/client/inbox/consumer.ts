@@ -20,7 +20,7 @@ export class Consumer {
   readonly messages$ = defer(() => {
     // The store answers in a later turn, so a consumer that subscribes right after this watcher is in time.
     this.context
-      .transact(({ settings }) => settings.count('pending_messages'))
+      .transact(({ counts }) => counts.get('pending_messages'))
       .then((waiting) => waiting > 0 && !this.isPresent && this.noteWaiting(), this.context.report);
     return this.#handled$;
   });

@@ -28,7 +28,7 @@ export class DoneList {
     const queued = (this.#queued ??= this.context.transact((tx) => {
       this.#queued = undefined;
       const entries = [...this.#unrecorded];
-      for (const [seq] of entries) tx.inbox.finish(seq);
+      tx.inbox.finish(entries.map(([seq]) => seq));
       tx.afterCommit(() => {
         const relayIds = entries.flatMap(([seq, relayId]) => (this.#unrecorded.delete(seq) && relayId) || []);
         if (relayIds.length > 0) this.completed$.next(relayIds);

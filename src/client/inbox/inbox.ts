@@ -11,6 +11,7 @@ import type { Context } from '../context.js';
 import type { GroupSync } from '../groups/sync.js';
 import { runHook } from '../hooks.js';
 import { check, is } from '../input.js';
+import { gather } from '../queues.js';
 import { relayReceiptListener } from '../receipts/incoming.js';
 import type { OutgoingReceipts } from '../receipts/outgoing.js';
 import type { Intake } from './accept.js';
@@ -21,6 +22,9 @@ import { HandOff } from './hand-off.js';
 import { ingest } from './ingest.js';
 import { perform } from './perform.js';
 import { readWork } from './work.js';
+
+/** libsignal's promises can chain without a turn of the event loop, and the app's own events would wait for a batch. */
+const MESSAGES_PER_TURN = 25;
 
 export interface Inbox {
   /** What the mailbox calls. */
@@ -77,7 +81,8 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
 
   function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
     return context.transact(async (tx) => {
-      for (const message of messages) {
+      for (const [index, message] of messages.entries()) {
+        if (index > 0 && index % MESSAGES_PER_TURN === 0) await gather(context.runtime);
         const intake = await ingest(context, tx, message);
         tx.afterCommit(() => {
           intakes.set(message.messageId, intake);
@@ -139,7 +144,7 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
     messageIdOf: (relayId) => messageIds.get(relayId) ?? relayId,
     async discard(messageId) {
       check('messageId', messageId, is.string);
-      const row = await context.transact(({ inbox }) => inbox.pending(inbox.firstSeqOf(messageId) ?? 0));
+      const row = await context.transact(({ inbox }) => inbox.pendingMessage(messageId));
       if (row) done.add(row.seq, readWork(row)?.arrival.relayId);
       await done.commit();
     },

@@ -14,8 +14,7 @@ const PARKED_IN_ALL = 10 * PARKED_PER_CONTACT;
 
 /** Past the caps the message is only left on the Relay, and is pulled again once its sender is trusted. */
 function park(tx: Tx, { sender, serial }: OpenedEnvelope, message: MailboxMessage): Intake {
-  const hasRoom =
-    tx.parked.count(sender.accountId) < PARKED_PER_CONTACT && tx.settings.count('parked_messages') < PARKED_IN_ALL;
+  const hasRoom = tx.parked.count(sender.accountId) < PARKED_PER_CONTACT && tx.parked.total() < PARKED_IN_ALL;
   if (hasRoom) tx.parked.add(sender.accountId, envelopeKey(sender, serial), message);
   return { parked: true };
 }
@@ -33,7 +32,7 @@ async function take(
 
   const key = envelopeKey(sender, serial);
   const marker = tx.inbox.marker(key);
-  if (marker) return intakeOf(context, tx, marker.messageId, marker.seq);
+  if (marker) return intakeOf(context, tx, marker.message, marker.seq);
 
   const contact = tx.contacts.get(sender.accountId);
   const isBlocked = context.config.identityPolicy === 'block' && (contact?.changedKey ?? trustedKey) !== trustedKey;
@@ -45,7 +44,7 @@ async function take(
     const request = readRetryRequest(ciphertext);
     if (request.deviceId !== context.self.deviceId) throw invalidEnvelope('it asks another device for a resend');
     answerRetryRequest(context, tx, sender, isPinned ? request : { ...request, ratchetKey: undefined }, isPinned);
-    tx.inbox.mark(key, null, tx.now);
+    tx.inbox.mark(key, tx.now);
     return {};
   }
 
@@ -57,7 +56,7 @@ async function take(
   } catch (error) {
     if (!hasCode(error, 'DECRYPTION_FAILED')) throw error;
     requestRetry(context, tx, envelope, message.messageId);
-    tx.inbox.mark(key, null, tx.now);
+    tx.inbox.mark(key, tx.now);
     return {};
   }
 }

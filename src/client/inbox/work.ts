@@ -37,7 +37,7 @@ export function readWork(row: PendingRow): Work | undefined {
 /** Its key is spent and its plaintext unreadable, so all that is left to do is to say so, once. */
 export function dropDamaged(context: Context, tx: Tx, seq: number): void {
   if (!tx.inbox.attempts(seq)) return;
-  tx.inbox.finish(seq);
+  tx.inbox.finish([seq]);
   const details = { messageId: tx.inbox.messageIdAt(seq) };
   const lost = new SealstreamError('MESSAGE_LOST', 'A message is lost: its row in the store is damaged', details);
   tx.afterCommit(() => context.report(lost));

@@ -22,7 +22,7 @@ function repeat(tx: Tx, send: Send): Send {
 
 /** Puts drafts into the outbox. Each gives its send, which is an earlier one if the id is known, or why it is refused. */
 export function admit(context: Context, tx: Tx, drafts: readonly Draft[]): (Send | SealstreamError)[] {
-  let room = context.config.maxPendingSends - tx.settings.count('pending_sends');
+  let room = context.config.maxPendingSends - tx.counts.get('pending_sends');
   return drafts.map((draft) => {
     const { to, clientMessageId, sentAt } = draft;
     const group = 'groupId' in to ? tx.groups.get(to.groupId) : undefined;

@@ -57,7 +57,7 @@ export function sendCommands(
   ): (to: Recipient, body: Body, options?: SendOptions) => Promise<T> {
     // Not async: a suspended frame would keep the body in memory until its send ends.
     return (to, body, options) => {
-      const clientMessageId = clientMessageIdOf(options);
+      const clientMessageId = clientMessageIdOf(postal, options);
       const refuse = refusing(clientMessageId);
       try {
         const draft = readDraft(postal, clientMessageId, to, body, options);

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { invalidArgument, SealstreamError } from '../../core/errors.js';
 import type { Bytes } from '../../crypto/bytes.js';
+import { newClientMessageId, tagOf } from '../../crypto/labels.js';
 import type { GroupState } from '../../store/groups.js';
 import type { Send } from '../../store/sends.js';
 import { accountIdOf, accountName } from '../../wire/account-name.js';
@@ -39,8 +39,8 @@ function readRecipient(to: Recipient): Send['to'] {
 }
 
 /** The id that a send will have, for an error to name even when the rest is refused. */
-export function clientMessageIdOf(options: SendOptions | undefined): string {
-  return typeof options?.clientMessageId === 'string' ? options.clientMessageId : randomUUID();
+export function clientMessageIdOf({ runtime }: Context, options: SendOptions | undefined): string {
+  return typeof options?.clientMessageId === 'string' ? options.clientMessageId : newClientMessageId(runtime.wallNow());
 }
 
 export function readDraft(
@@ -68,16 +68,16 @@ export function readDraft(
   };
 }
 
-export const targetOf = (to: Send['to']): string => ('groupId' in to ? to.groupId : to.accountId);
+const targetOf = (to: Send['to']): string => ('groupId' in to ? to.groupId : to.accountId);
 
 export function writeDraft(
-  { self, labels }: Context,
+  { self }: Context,
   draft: Draft,
   group: GroupState | undefined,
 ): { tag: string; payload: Bytes } {
   const { to, clientMessageId, sentAt, encoding, contentType } = draft;
   const body = encodeBody(draft.body, encoding);
-  const tag = labels.tag(JSON.stringify([clientMessageId, targetOf(to), encoding]), body);
+  const tag = tagOf(self.tagSecret, JSON.stringify([clientMessageId, targetOf(to), encoding]), body);
   const wantsReceipt = draft.requestReceipt !== false && !draft.ephemeral;
   const address = 'account' in to ? { to: to.account } : { group: group && refOf(group) };
   const content = {

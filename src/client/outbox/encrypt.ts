@@ -1,6 +1,7 @@
 import type { Bytes } from '../../crypto/bytes.js';
 import { retryRequestCiphertext } from '../../crypto/ciphertext.js';
 import { type EnvelopeHeader, identifiedEnvelope, sealedContent, sealedEnvelope } from '../../crypto/envelopes.js';
+import { identifiedPostKey, sealedPostKey } from '../../crypto/labels.js';
 import type { Post } from '../../wire/posts.js';
 import { writePlaintext } from '../content/plaintext.js';
 import type { Context, Tx } from '../context.js';
@@ -51,7 +52,7 @@ export async function encryptPost(
   const sessions = ephemeral && tx.contacts.get(accountId)?.ephemeral;
   if (sessions) tx.contacts.update(accountId, { ephemeral: { ...sessions, sent: sessions.sent + 1 } });
   const post: Post = {
-    key: context.labels.postKey(relayReceiptFor ?? serial),
+    key: seal ? sealedPostKey() : identifiedPostKey(relayReceiptFor ?? serial),
     accountId,
     envelopes,
     partial: address.deviceId !== undefined || undefined,

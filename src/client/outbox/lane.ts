@@ -3,12 +3,15 @@ import { firstUnlessAborted } from '../../core/abort.js';
 import { asSealstreamError, hasCode, type SealstreamError } from '../../core/errors.js';
 import { reconnectWaitMs } from '../../mailbox/waits.js';
 import type { RelayCall } from '../../transport/relay-server.js';
+import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import { RETRY_REQUEST_PAUSE_MS } from '../limits.js';
+import { gather } from '../queues.js';
 import { FRUITLESS_ROUNDS, noProgress } from './addressing.js';
 import { deliver } from './deliver.js';
+import { encryptAhead } from './pairwise.js';
 import type { Errand, Postal } from './postal.js';
 import { prepare } from './prepare.js';
-import type { Refused, Step } from './step.js';
+import type { ReadyJob, Refused, Step } from './step.js';
 import type { Waiters } from './waiters.js';
 
 /** Why a lane should look again: it has a new job, a caller waits, the socket is back, or an identity was trusted. */
@@ -84,10 +87,19 @@ export class Lane {
     if (this.#stalled.rounds > FRUITLESS_ROUNDS) throw noProgress();
     if (step.kind === 'post') {
       // After a failure the lane posts alone, so that it cannot drag others into the next.
-      await deliver(postal, step.jobs, this.call, this.#failures > 0);
+      await Promise.all([deliver(postal, step.jobs, this.call, this.#failures > 0), this.#useTheWait(step.jobs)]);
       this.#failures = 0;
     }
     return step;
+  }
+
+  /** An error here comes up again in the next round, which reports it. */
+  async #useTheWait(posting: readonly ReadyJob[]): Promise<void> {
+    const { postal } = this.host;
+    if (posting.length < POSTS_PER_REQUEST) return;
+    // The request leaves first.
+    await gather(postal.runtime);
+    await postal.transact((tx) => encryptAhead(postal, tx, this.name)).catch(() => undefined);
   }
 
   async #follow(step: Step): Promise<void> {

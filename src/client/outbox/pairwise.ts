@@ -1,6 +1,7 @@
 import { SealstreamError } from '../../core/errors.js';
 import { fromBase64 } from '../../crypto/bytes.js';
 import type { Job } from '../../store/jobs.js';
+import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../context.js';
 import { SESSION_REPAIR_INTERVAL_MS } from '../limits.js';
 import { isBoundTo } from '../retries/answer.js';
@@ -122,4 +123,13 @@ export async function preparePairwise(postal: Postal, tx: Tx, jobs: readonly Job
     else abandon(postal, tx, job, found);
   }
   return errands.size > 0 ? { kind: 'errands', errands } : encryptRun(postal, tx, live, routes);
+}
+
+/** Encrypts the messages behind a full request, while that is on its way. Whatever needs more than that is left. */
+export async function encryptAhead(postal: Postal, tx: Tx, lane: string): Promise<void> {
+  const { jobs } = tx.jobs.first(lane, POSTS_PER_REQUEST, POSTS_PER_REQUEST);
+  const [next] = jobs;
+  if (!next || jobs.some(({ kind, outgoing }) => kind !== 'direct' || outgoing)) return;
+  const found = route(postal, tx, addressOf(next));
+  if (!isObstacle(found)) await encryptRun(postal, tx, jobs, new Map([[keyOf(next), found]]));
 }

@@ -11,7 +11,7 @@ import { fail } from './sends.js';
 import { abandon, isRepairJob } from './settle.js';
 import { AGAIN, errand, type Refused, type Step } from './step.js';
 
-export function expiryOf(job: Job): number {
+function expiryOf(job: Job): number {
   return job.createdAt + (isRepairJob(job) ? RETRY_COPY_LIFETIME_MS : SEND_LIFETIME_MS);
 }
 

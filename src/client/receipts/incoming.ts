@@ -1,4 +1,5 @@
 import { RecentMap } from '../../core/recent-map.js';
+import { serialOf } from '../../crypto/labels.js';
 import type { Send } from '../../store/sends.js';
 import type { Tables } from '../../store/tables.js';
 import type { DeviceAddress, RelayReceipt } from '../../wire/mailbox.js';
@@ -51,9 +52,7 @@ export function relayReceiptListener(
   return async ({ receiptId, recipient, messageIds, deliveredAt }) => {
     const tables = context.peek();
     const account = tables.contacts.get(recipient.accountId)?.name;
-    const sends = messageIds
-      .map((key) => tables.sends.get(context.labels.serialOf(key) ?? 0))
-      .filter(sentTo(tables, recipient.accountId));
+    const sends = messageIds.map((key) => tables.sends.get(serialOf(key))).filter(sentTo(tables, recipient.accountId));
     if (account === undefined || sends.length === 0) return;
     const attempt = (failures.get(receiptId) ?? 0) + 1;
     failures.set(receiptId, attempt);
