@@ -183,6 +183,8 @@ export interface Client {
   safetyNumber(account: string): Promise<string>;
   /** Accepts a contact's new key, and releases the mail that waited in both directions. */
   trustIdentity(change: IdentityChange): Promise<void>;
+  /** Refuses a contact's new key, drops the mail under it, and goes on with the old one. `trustIdentity` undoes it. */
+  rejectIdentity(change: IdentityChange): Promise<void>;
 
   startRelaySubscription(): void;
   /** The same subscription, since retry requests travel in the mailbox. */

@@ -40,6 +40,7 @@ export class Facts {
   readonly sendMoved$ = new Subject<{ serial: number; lane: string }>();
   readonly sendEnded$ = new Subject<{ serial: number; outcome: SendResult | SealstreamError }>();
   readonly identityChanged$ = new Subject<IdentityChange>();
+  /** A changed key was trusted or rejected, so what waited for that can go on. */
   readonly identityTrusted$ = new Subject<void>();
   readonly groupChanged$ = new Subject<Group>();
   /** False from the end of `stop()` until the next start or send. */

@@ -39,6 +39,7 @@ export type ErrorCode =
   | 'OUTBOX_FULL'
   | 'CLIENT_MESSAGE_ID_CONFLICT'
   | 'UNTRUSTED_IDENTITY'
+  | 'IDENTITY_REJECTED'
   | 'INVALID_PREKEYS'
   | 'SEALED_SENDER_REFUSED'
   | 'STALE_DEVICES'
@@ -63,6 +64,7 @@ export type ErrorCode =
   | 'NOT_A_MEMBER'
   | 'NOT_AN_ADMIN'
   | 'GROUP_FULL'
+  | 'GROUP_QUOTA_EXCEEDED'
   | 'GROUP_CONFLICT'
   | 'GROUP_STATE_INVALID'
   | (string & {});

@@ -7,8 +7,11 @@ export interface Contact {
   /** Unknown until we read a message of theirs, or the app names them. */
   readonly name?: string;
   readonly identityKey: string;
-  /** A new key that waits to be trusted. */
+  /** Whether the pin was trusted as a change, not just taken on first use. It then outranks what a group vouches for. */
+  readonly trusted?: boolean;
+  /** A key that waits to be trusted. It is the pin itself when that has signed for an admin in place of their key. */
   readonly changedKey?: string;
+  readonly rejectedKeys?: readonly string[];
   readonly accessKey?: string;
   readonly sealedFromAnyone?: boolean;
   /** As last heard. The Relay refuses a post if it is out of date. */

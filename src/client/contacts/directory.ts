@@ -6,7 +6,7 @@ import type { AccountKeys } from '../../wire/keys.js';
 import { ACCOUNTS_PER_CLAIM } from '../../wire/limits.js';
 import type { Context, Tx } from '../context.js';
 import { inBatches } from '../queues.js';
-import { deviceList, noteChangedKey } from './pins.js';
+import { checkNotRejected, deviceList, noteChangedKey } from './pins.js';
 
 /** What we lack of an account: its identity, its device list, or sessions. */
 export interface Want {
@@ -21,6 +21,9 @@ export interface Want {
 
 /** Resolves once the want is met, or the account's identity is found changed. */
 export type Directory = (want: Want, call: RelayCall) => Promise<void>;
+
+/** What can be wrong with one account of a claim. */
+export const ACCOUNT_REFUSALS = ['UNKNOWN_ACCOUNT', 'INVALID_PREKEYS', 'IDENTITY_REJECTED'];
 
 const CONCURRENT_CLAIMS = 4;
 
@@ -47,6 +50,7 @@ async function learn(
     throw new SealstreamError('INVALID_PREKEYS', 'The Relay gave an identity key that cannot be right');
   }
   const known = tx.contacts.get(accountId);
+  checkNotRejected(known, identityKey);
   const contact = { ...known, accountId, name: known?.name ?? name, identityKey: known?.identityKey ?? identityKey };
   if (contact.identityKey !== identityKey) return noteChangedKey(context, tx, contact, identityKey);
 
@@ -75,7 +79,7 @@ export function keyDirectory(context: Context): Directory {
         const refusals = new Map<string, Error>();
         for (const want of wants) {
           await learn(context, tx, want, answers.get(want.accountId)).catch((error: unknown) => {
-            if (!hasCode(error, 'UNKNOWN_ACCOUNT', 'INVALID_PREKEYS')) throw error;
+            if (!hasCode(error, ...ACCOUNT_REFUSALS)) throw error;
             refusals.set(want.accountId, error);
           });
         }

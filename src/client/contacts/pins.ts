@@ -1,3 +1,4 @@
+import { SealstreamError } from '../../core/errors.js';
 import { safetyNumberOf } from '../../crypto/identity.js';
 import type { Contact } from '../../store/contacts.js';
 import type { DeviceRef } from '../../wire/keys.js';
@@ -22,10 +23,19 @@ export function noteChangedKey(context: Context, tx: Tx, contact: Contact, chang
   tx.afterCommit(() => context.facts.identityChanged$.next(change));
 }
 
+export function checkNotRejected(contact: Contact | undefined, key: string | undefined): void {
+  if (key === undefined || !contact?.rejectedKeys?.includes(key)) return;
+  const name = JSON.stringify(contact.name ?? contact.accountId);
+  throw new SealstreamError('IDENTITY_REJECTED', `The key that is offered for ${name} is one that was rejected`);
+}
+
 /** Moves the pin. All that we knew under the old key goes with it. */
 export function repin(context: Context, tx: Tx, accountId: string, identityKey: string): void {
-  tx.contacts.set({ accountId, name: tx.contacts.get(accountId)?.name, identityKey });
-  tx.sessions.forget(accountId);
+  const contact = tx.contacts.get(accountId);
+  const moves = contact?.identityKey !== identityKey;
+  const kept = moves ? { name: contact?.name, rejectedKeys: contact?.rejectedKeys } : contact;
+  tx.contacts.set({ ...kept, accountId, identityKey, trusted: true, changedKey: undefined });
+  if (moves) tx.sessions.forget(accountId);
   tx.afterCommit(() => context.facts.identityTrusted$.next());
 }
 

@@ -1,5 +1,6 @@
 import { firstUnlessAborted } from '../../core/abort.js';
 import { openEnvelope } from '../../crypto/envelopes.js';
+import type { Contact } from '../../store/contacts.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import type { Context, Tx } from '../context.js';
@@ -44,4 +45,18 @@ export async function trustChangedKey(
     cursor = nextCursor;
   }
   await context.transact(async (tx) => (await read(tx)) && repin(context, tx, accountId, key));
+}
+
+/** Keeps the pin, and takes in the parked mail. What came under the refused key is reported, and so is done. */
+export async function rejectChangedKey(context: Context, tx: Tx, contact: Contact, key: string): Promise<void> {
+  const { accountId, identityKey, devices, rejectedKeys = [] } = contact;
+  tx.contacts.set({
+    ...contact,
+    changedKey: undefined,
+    rejectedKeys: [...rejectedKeys, key],
+    // If the pin itself is refused, no send may use its sessions. Without devices, each asks the Relay first.
+    devices: key === identityKey ? undefined : devices,
+  });
+  for (const message of tx.parked.take(accountId)) await ingest(context, tx, message);
+  tx.afterCommit(() => context.facts.identityTrusted$.next());
 }

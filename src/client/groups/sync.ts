@@ -1,7 +1,7 @@
 import { hasCode, SealstreamError } from '../../core/errors.js';
 import type { GroupState } from '../../store/groups.js';
 import type { RelayCall, RelayCalls } from '../../transport/relay-server.js';
-import type { Directory } from '../contacts/directory.js';
+import { ACCOUNT_REFUSALS, type Directory } from '../contacts/directory.js';
 import { trustChangedKey } from '../contacts/trust.js';
 import type { GroupRef } from '../content/payload.js';
 import type { Context } from '../context.js';
@@ -131,7 +131,7 @@ export class GroupSync {
   async #lookUp(accountId: string, signers: readonly SignedRevision['signer'][], call: RelayCall): Promise<void> {
     const { context } = this;
     await this.directory({ accountId, channel: 'durable', deviceIds: [] }, call).catch((error: unknown) => {
-      if (!hasCode(error, 'UNKNOWN_ACCOUNT', 'INVALID_PREKEYS')) throw error;
+      if (!hasCode(error, ...ACCOUNT_REFUSALS)) throw error;
     });
     const changedKey = context.peek().contacts.get(accountId)?.changedKey;
     const hasSigned = signers.some(({ identityKey }) => identityKey === changedKey);

@@ -3,7 +3,7 @@ import type { OpenedEnvelope } from '../../crypto/envelopes.js';
 import { accountIdOf, isAccountName } from '../../wire/account-name.js';
 import { registrationId as validRegistrationId } from '../../wire/keys.js';
 import { DEVICES_PER_ACCOUNT } from '../../wire/limits.js';
-import { deviceList, noteChangedKey, repin } from '../contacts/pins.js';
+import { checkNotRejected, deviceList, noteChangedKey, repin } from '../contacts/pins.js';
 import { type Payload, readPayload } from '../content/payload.js';
 import { type Plaintext, readPlaintext } from '../content/plaintext.js';
 import type { Context, Tx } from '../context.js';
@@ -20,8 +20,8 @@ export interface Decrypting {
 }
 
 /**
- * Decrypts an envelope, and checks who it is from. Nothing is kept unless all is well: it throws `INVALID_ENVELOPE`
- * or `DECRYPTION_FAILED`, or gives `untrusted` when the sender has a new identity.
+ * Decrypts an envelope, and checks who it is from. Nothing is kept unless all is well: it throws `INVALID_ENVELOPE`,
+ * `IDENTITY_REJECTED` or `DECRYPTION_FAILED`, or gives `untrusted` when the sender has a new identity.
  */
 export async function decrypt(
   context: Context,
@@ -31,6 +31,7 @@ export async function decrypt(
 ): Promise<Decrypted | 'untrusted'> {
   const { sender, ciphertext, certifiedKey } = envelope;
   const contact = tx.contacts.get(sender.accountId);
+  checkNotRejected(contact, certifiedKey);
   const isShared = isGroupCiphertext(ciphertext) && !how.ephemeral;
   const trial = await (isShared
     ? tx.senderKeys.decrypt(sender, ciphertext)
@@ -40,6 +41,7 @@ export async function decrypt(
   const identityKey = trial.identityKey ?? contact?.identityKey;
   if (!identityKey) throw decryptionFailed();
   if ((certifiedKey ?? identityKey) !== identityKey) throw invalidEnvelope('its certificate names another identity');
+  checkNotRejected(contact, identityKey);
 
   const plaintext = readPlaintext(trial.plaintext);
   // The Relay changed the serial or the channel. The true message can still be asked for.

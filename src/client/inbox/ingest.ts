@@ -69,7 +69,13 @@ export async function ingest(context: Context, tx: Tx, message: MailboxMessage, 
   try {
     return await take(context, tx, message, trustedKey);
   } catch (error) {
-    if (!hasCode(error, 'INVALID_ENVELOPE')) throw error;
+    if (!hasCode(error, 'INVALID_ENVELOPE', 'IDENTITY_REJECTED')) throw error;
+    if (error.code === 'IDENTITY_REJECTED') {
+      // Parked mail comes from the Relay once more. Its serial is a stranger's word, so the marker is by the Relay's id.
+      const key = `rejected.${message.messageId}`;
+      if (tx.inbox.marker(key)) return {};
+      tx.inbox.mark(key, tx.now);
+    }
     tx.afterCommit(() => context.report(withDetails(error, { messageId: message.messageId })));
     return {};
   }
