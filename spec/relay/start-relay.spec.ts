@@ -39,6 +39,22 @@ describe('startRelay', () => {
     }
   });
 
+  it('refuses a URL that holds credentials, without quoting it', async () => {
+    for (const url of ['http://ann:hunter2@127.0.0.1/', 'http://hunter2@127.0.0.1/', 'http://:hunter2@127.0.0.1/']) {
+      for (const options of [
+        { wakeWebhook: { url, secret: 's'.repeat(32) } },
+        { registration: { jwksUrl: url, issuer: 'backend', audience: 'relay' } },
+        { endpoint: url },
+      ]) {
+        const { code, message } = await errorOf(serve(later, options));
+        expect(code).to.equal('INVALID_ARGUMENT');
+        expect(message)
+          .to.match(/must not hold a user name or a password/)
+          .and.not.match(/hunter2/);
+      }
+    }
+  });
+
   it('reports a busy port, and lets go of its database', async () => {
     const port = Number(new URL((await serve(later)).url).port);
     const database = joinPath(temporaryFolder(later), 'relay.db');

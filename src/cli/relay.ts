@@ -45,6 +45,7 @@ const LIMITS = [
   flag('--request-bytes <size>', 'one request; by default 8MiB', byteSize),
   flag('--mailbox-messages <number>', 'by default 200000', wholeNumber),
   flag('--mailbox-bytes <size>', 'by default 1GiB', byteSize),
+  flag('--account-group-bytes <size>', "all of one account's group changes; by default 512MiB", byteSize),
   flag('--device-requests-per-minute <number>', 'by default 12000', wholeNumber),
   flag('--device-claims-per-minute <number>', 'by default 3000', wholeNumber),
   flag('--address-requests-per-minute <number>', 'by default 60000', wholeNumber),

@@ -23,6 +23,8 @@ export interface RelayLimits {
   mailboxMessages?: number;
   /** Default 1 GiB. */
   mailboxBytes?: number;
+  /** All the group changes that one account ever makes. Leaving and removing are free. Default 512 MiB. */
+  accountGroupBytes?: number;
   /** Default 12,000. */
   deviceRequestsPerMinute?: number;
   /** Accounts whose one-time prekeys a device claims. Default 3,000. */
@@ -69,6 +71,7 @@ const DEFAULT_LIMITS: Required<RelayLimits> = {
   requestBytes: 8 * 1024 * 1024,
   mailboxMessages: 200_000,
   mailboxBytes: 1024 ** 3,
+  accountGroupBytes: 512 * 1024 ** 2,
   deviceRequestsPerMinute: 12_000,
   deviceClaimsPerMinute: 3000,
   addressRequestsPerMinute: 60_000,
@@ -94,8 +97,12 @@ export function checkNames(what: string, value: unknown, known: readonly string[
 }
 
 export function checkUrl(name: string, value: unknown): void {
-  if (typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value)) return;
-  throw invalidArgument(`${name} must be a URL that starts with https:// or http://`);
+  if (typeof value !== 'string' || !/^https?:\/\//i.test(value) || !URL.canParse(value)) {
+    throw invalidArgument(`${name} must be a URL that starts with https:// or http://`);
+  }
+  // `fetch` refuses such a URL, and quotes it in an error that would reach the log.
+  const { username, password } = new URL(value);
+  if (username || password) throw invalidArgument(`${name} must not hold a user name or a password`);
 }
 
 function checkSecret(name: string, value: unknown): void {

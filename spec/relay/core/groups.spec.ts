@@ -71,11 +71,13 @@ describe('Relay groups', () => {
   });
 
   it('cuts the history into pages of 100 revisions and under 4 MiB', async () => {
+    const crowd = Array.from({ length: 997 }, () => randomUUID());
+    const largest = { added: crowd, removed: crowd, promoted: crowd, revision: 'A'.repeat(1_200_000) };
     for (let number = 2; number <= 105; number++) {
-      await group.change(alice, number, number > 101 ? { revision: base64(Buffer.alloc(1024 ** 2, number)) } : {});
+      await group.change(alice, number, number > 101 ? largest : {});
     }
-    const pages = [await history(bob), await history(bob, 100), await history(bob, 103)];
-    expect(pages.map(({ revisions, more }) => `${revisions.length} ${more}`)).to.eql(['100 true', '3 true', '2 false']);
+    const pages = [await history(bob), await history(bob, 100), await history(bob, 104)];
+    expect(pages.map(({ revisions, more }) => `${revisions.length} ${more}`)).to.eql(['100 true', '4 true', '1 false']);
   });
 
   describe('shared posts', () => {

@@ -6,7 +6,7 @@ import { dropUnusedBodies } from './bodies.js';
 import { formatAddress, takePosition } from './entries.js';
 
 /** Past this, a mailbox's oldest Relay receipts make room. */
-export const RECEIPTS_PER_MAILBOX = 20_000;
+const RECEIPTS_PER_MAILBOX = 20_000;
 
 /** What one acknowledgment names. */
 export interface Positions {

@@ -4,6 +4,7 @@ import { GROUP_MEMBERS } from '../../wire/limits.js';
 import type { Context } from '../context.js';
 import type { Reader, Transaction } from '../storage/port.js';
 import { type GroupMember, groupMembers } from '../storage/tables.js';
+import { charge, checkProportion } from './group-quota.js';
 import type { Handlers } from './handlers.js';
 
 /** Whether each current member is an admin. */
@@ -59,7 +60,13 @@ function changedMembers(before: Roster, after: Roster, { groupId, number }: Grou
     }));
 }
 
-async function change(tx: Transaction, next: GroupChange, author: string, now: number): Promise<void> {
+async function change(
+  { runtime, settings }: Context,
+  tx: Transaction,
+  next: GroupChange,
+  author: string,
+): Promise<void> {
+  const now = Math.floor(runtime.wallNow());
   const { groupId, number, revision } = next;
   await tx.all('INSERT INTO group_heads VALUES (?, 0) ON CONFLICT DO NOTHING', groupId);
   await tx.lock('SELECT id FROM group_heads WHERE id = ?', groupId);
@@ -71,15 +78,18 @@ async function change(tx: Transaction, next: GroupChange, author: string, now: n
 
   const before = await readRoster(tx, groupId);
   authorize(before, next, author);
-  await tx.insert(groupMembers, changedMembers(before, apply(before, next), next));
+  const after = apply(before, next);
+  await charge(tx, next, before, { author, quotaBytes: settings.limits.accountGroupBytes });
+  await tx.insert(groupMembers, changedMembers(before, after, next));
   await tx.all('INSERT INTO group_revisions VALUES (?, ?, ?, ?, ?)', groupId, number, now, revision.length, revision);
   await tx.all('UPDATE group_heads SET number = ? WHERE id = ?', number, groupId);
 }
 
-export function groupChangeRoute({ storage, runtime }: Context): Handlers<'changeGroup'> {
+export function groupChangeRoute(context: Context): Handlers<'changeGroup'> {
   return {
     async changeGroup(next, { caller }) {
-      await storage.write((tx) => change(tx, next, caller.accountId, Math.floor(runtime.wallNow())));
+      checkProportion(next);
+      await context.storage.write((tx) => change(context, tx, next, caller.accountId));
       return {};
     },
   };

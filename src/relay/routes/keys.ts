@@ -7,7 +7,7 @@ import { type Device, oneTimeKeys } from '../storage/tables.js';
 import type { Handlers } from './handlers.js';
 
 /** Past this, the lowest ids go, as if they had been claimed. */
-export const ONE_TIME_KEYS_PER_DEVICE = 2 * ONE_TIME_KEYS_PER_UPLOAD;
+const ONE_TIME_KEYS_PER_DEVICE = 2 * ONE_TIME_KEYS_PER_UPLOAD;
 
 const SIGNED_KEYS = 'SELECT mailbox, prekey FROM signed_keys WHERE mailbox = ANY(?)';
 const SPEND_ONE_TIME_KEYS = `DELETE FROM one_time_keys WHERE (mailbox, key_id) IN (

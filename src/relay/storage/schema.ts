@@ -66,7 +66,9 @@ const MIGRATIONS: readonly string[] = [
   CREATE TABLE group_revisions (
     group_id TEXT NOT NULL, number BIGINT NOT NULL, accepted_at BIGINT NOT NULL, size INTEGER NOT NULL,
     revision TEXT NOT NULL, PRIMARY KEY (group_id, number)
-  );`,
+  );
+
+  CREATE TABLE group_authors (account_id TEXT PRIMARY KEY, bytes BIGINT NOT NULL) WITHOUT ROWID;`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
