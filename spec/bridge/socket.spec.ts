@@ -4,23 +4,11 @@ import { filter, firstValueFrom, lastValueFrom, take, toArray } from 'rxjs';
 import { connectClientOnSocket, exposeClientOnSocket } from 'sealstream/bridge';
 import { WebSocket } from 'ws';
 import { connectThrough } from '../../src/bridge/connect.js';
-import { secretSubprotocol, SUBPROTOCOL } from '../../src/bridge/socket-link.js';
+import { CHALLENGE, knock, proofOf } from './handshakes.js';
 import { useRealClients } from './real-clients.js';
 import { bodiesOf, failureOf } from './support.js';
 
 const origin = 'http://localhost:4200';
-
-/** Asks for all it can, as a page without our code would, and reports how that ended and what it got. */
-function knock(url: string, protocols: string[], options: object) {
-  const socket = new WebSocket(url, protocols, options);
-  const frames: string[] = [];
-  socket.on('open', () => socket.send('{"type":"hello"}'));
-  socket.on('message', (frame) => frames.push(String(frame)) && socket.close(1000));
-  return new Promise((resolve) => {
-    socket.on('error', ({ message }) => resolve({ ended: Number(/\d{3}/.exec(message)), frames }));
-    socket.on('close', (ended) => resolve({ ended, frames: frames.map((frame) => JSON.parse(frame).type) }));
-  });
-}
 
 describe('the bridge over a WebSocket', () => {
   const real = useRealClients();
@@ -44,12 +32,12 @@ describe('the bridge over a WebSocket', () => {
     expect(host.url).to.match(/^ws:\/\/127\.0\.0\.1:\d+$/);
   });
 
-  it('gives nothing to a foreign origin, a rebound name, or a page without the secret', async () => {
+  it('gives nothing to a foreign origin, a rebound name, or a page with no challenge', async () => {
     const { url, secret } = await listen();
-    const right = [SUBPROTOCOL, secretSubprotocol(secret)];
+    const prove = (exchange) => proofOf(secret, 'page', exchange);
     const rebound = { host: `rebound.example:${new URL(url).port}` };
 
-    expect(await knock(url, right, { origin })).to.eql({ ended: 1000, frames: ['welcome'] });
+    expect(await knock(url, prove, { origin })).to.eql(['greeting', 'welcome']);
     for (const options of [
       {},
       { origin: 'null' },
@@ -57,10 +45,10 @@ describe('the bridge over a WebSocket', () => {
       { origin: `${origin}.example` },
       { origin, headers: rebound },
     ]) {
-      expect(await knock(url, right, options)).to.eql({ ended: 403, frames: [] });
+      expect(await knock(url, prove, options)).to.eql([403]);
     }
-    for (const protocols of [[], [SUBPROTOCOL], [SUBPROTOCOL, secretSubprotocol(secret.slice(0, -1))]]) {
-      expect(await knock(`${url}/?secret=${secret}`, protocols, { origin })).to.eql({ ended: 4401, frames: [] });
+    for (const protocols of [[], [CHALLENGE[0]], [CHALLENGE[0], `${CHALLENGE[1]}0`]]) {
+      expect(await knock(`${url}/?secret=${secret}`, prove, { origin }, protocols)).to.eql([403]);
     }
     expect((await fetch(url.replace('ws', 'http'))).status).to.equal(403);
   });
@@ -81,6 +69,14 @@ describe('the bridge over a WebSocket', () => {
     expect([error.code, dialled]).to.eql(['INVALID_ARGUMENT', []]);
   });
 
+  it('dials 127.0.0.1 for localhost, which could be another program on ::1', async () => {
+    const { url, secret } = await listen();
+    const dialled: string[] = [];
+    const dial = (to, protocols): any => (dialled.push(to), new WebSocket(url, protocols, { origin }));
+    real.later((await connectThrough(dial, { url: url.replace('127.0.0.1', 'localhost'), secret })).close);
+    expect(dialled).to.eql([url]);
+  });
+
   it('refuses to listen with a weak secret, loose origins or a port that is taken', async () => {
     const port = Number(new URL((await listen()).url).port);
     const loose = [undefined, [], ['*'], ['null'], [`${origin}/`], origin].map((origins) => ({ origins }));
@@ -91,7 +87,7 @@ describe('the bridge over a WebSocket', () => {
 
   it('closes a socket that sends too much, and serves the next', async () => {
     const host = await listen();
-    const socket = new WebSocket(host.url, [SUBPROTOCOL, secretSubprotocol(host.secret)], { origin });
+    const socket = new WebSocket(host.url, CHALLENGE, { origin });
     await once(socket, 'open');
     socket.send('x'.repeat(13 * 1024 * 1024));
     expect((await once(socket, 'close'))[0]).to.equal(1009);

@@ -140,7 +140,7 @@ describe('the example chat in Chromium', () => {
   it('keeps the secret and the bridge from other origins', async () => {
     const session = `${host.origin}/api/alice/session`;
     const post = (headers: object) => fetch(session, { method: 'POST', headers: { ...headers } });
-    const { url, secret } = await (await post({ origin: host.origin })).json();
+    const { url } = await (await post({ origin: host.origin })).json();
     const rebound = { headers: { host: `rebound.example:${host.settings.PORT}` } };
     const statuses = [
       (await post({})).status,
@@ -150,7 +150,7 @@ describe('the example chat in Chromium', () => {
     ];
     expect(statuses).to.eql([403, 403, 403, 403]);
 
-    const protocols = ['sealstream.bridge', `sealstream.secret.${Buffer.from(secret).toString('hex')}`];
+    const protocols = ['sealstream.bridge', `sealstream.challenge.${'0'.repeat(64)}`];
     const knock = `new Promise((resolve) => {
       const socket = new WebSocket(...${JSON.stringify([url, protocols])});
       socket.onopen = socket.onerror = ({ type }) => resolve(type);

@@ -15,14 +15,16 @@ import {
   timer,
 } from 'rxjs';
 import { invalidArgument } from '../core/errors.js';
+import { toProvenHost } from './handshake.js';
 import { PATIENCE_MS, RECONNECT_MS } from './limits.js';
+import type { Link } from './link.js';
 import { unreachable } from './page-requests.js';
 import { type Session, sessions } from './page-session.js';
 import { type BridgePort, portLink } from './port-link.js';
 import { type RemoteClient, remoteClient } from './remote-client.js';
-import { LOOPBACK_NAMES, secretSubprotocol, type Socket, socketLink, SUBPROTOCOL } from './socket-link.js';
+import { LOOPBACK_NAMES, type Socket, socketLink } from './socket-link.js';
 
-/** Where a socket host listens, and the secret that it asks for. */
+/** Where a socket host listens, and the secret that each side must prove to have. */
 export interface BridgeAddress {
   url: string;
   secret: string;
@@ -70,10 +72,10 @@ export async function connectClient(port: BridgePort): Promise<RemoteClient> {
   return open(sessions(portLink(port)));
 }
 
-/** Plaintext and the secret cross this socket, so it must not leave the machine. */
-function loopbackUrl(url: string): string {
+/** Plaintext crosses this socket, so it must not leave the machine. */
+function loopbackPort(url: string): number {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (parsed?.protocol === 'ws:' && LOOPBACK_NAMES.includes(parsed.hostname)) return parsed.origin;
+  if (parsed?.protocol === 'ws:' && LOOPBACK_NAMES.includes(parsed.hostname)) return Number(parsed.port || 80);
   throw invalidArgument("The bridge's url must be a loopback one, such as ws://127.0.0.1:8788");
 }
 
@@ -82,9 +84,13 @@ export function connectThrough(
   address: AddressSource,
 ): Promise<RemoteClient> {
   const attempt$ = defer(async () => (typeof address === 'function' ? address() : address)).pipe(
-    switchMap((to) =>
-      sessions(socketLink(() => dial(loopbackUrl(to?.url), [SUBPROTOCOL, secretSubprotocol(to.secret)], to.origin))),
-    ),
+    switchMap((to) => {
+      const port = loopbackPort(to?.url);
+      // `localhost` may mean ::1, where another program could hold the same port and pass the proofs along.
+      const link = (protocols: string[]): Link =>
+        socketLink(() => dial(`ws://127.0.0.1:${port}`, protocols, to.origin));
+      return sessions(toProvenHost(link, to.secret, port));
+    }),
   );
   return open(attempt$, 'reconnect');
 }
@@ -92,7 +98,7 @@ export function connectThrough(
 /**
  * Connects to the client that `exposeClientOnSocket` serves, and reconnects every second whenever the socket is lost.
  * A function is asked before each attempt, so a host may restart on another port or with another secret. Only the
- * first attempt rejects: with `UNAUTHORIZED` for a wrong secret, or else with `BRIDGE_UNREACHABLE`.
+ * first attempt rejects: with `UNAUTHORIZED` if the secrets differ, or else with `BRIDGE_UNREACHABLE`.
  */
 export function connectClientOnSocket(
   address: BridgeAddress | (() => BridgeAddress | Promise<BridgeAddress>),

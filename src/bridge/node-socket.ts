@@ -1,14 +1,16 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { WebSocket, WebSocketServer } from 'ws';
 import { invalidArgument } from '../core/errors.js';
 import { type connectClientOnSocket as connectInBrowser, connectThrough } from './connect.js';
+import { checkSecret, SUBPROTOCOL } from './handshake.js';
+import { challengeIn, toProvenPage } from './host-handshake.js';
 import { serve } from './host-session.js';
 import { REQUEST_BYTES } from './limits.js';
 import type { exposeClientOnSocket as exposeInBrowser } from './socket-host.js';
-import { LOOPBACK_NAMES, secretSubprotocol, socketLink, SUBPROTOCOL, WRONG_SECRET_CODE } from './socket-link.js';
+import { LOOPBACK_NAMES, socketLink } from './socket-link.js';
 
 const SECRET_BYTES = 32;
 /** `ws` waits 30 s for the answer to a close, which would keep a process alive and a stranger connected. */
@@ -28,17 +30,10 @@ function comesFrom(origins: readonly string[], { headers, socket }: IncomingMess
   return isLoopback && origins.includes(headers.origin ?? '');
 }
 
-/** Digests have one length, so the time that this takes says nothing of the secret. */
-function offers(subprotocol: string, { headers }: IncomingMessage): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  const [, offered = ''] = (headers['sec-websocket-protocol'] ?? '').split(',');
-  return timingSafeEqual(digest(offered.trim()), digest(subprotocol));
-}
-
 export const exposeClientOnSocket: typeof exposeInBrowser = async (client, options) => {
   const origins = checkOrigins(options?.origins);
   const { port = 0, secret = randomBytes(SECRET_BYTES).toString('base64url') } = options;
-  const subprotocol = secretSubprotocol(secret);
+  checkSecret(secret);
 
   const sockets = new WebSocketServer({
     ...CLOSING,
@@ -47,17 +42,16 @@ export const exposeClientOnSocket: typeof exposeInBrowser = async (client, optio
     handleProtocols: () => SUBPROTOCOL,
   });
   const server = createServer((_, response) => response.writeHead(403, { connection: 'close' }).end());
+  const boundPort = (): number => (server.address() as AddressInfo).port;
   server.on('upgrade', (request, stream, head) => {
     stream.on('error', () => stream.destroy());
-    if (!comesFrom(origins, request)) return stream.end('HTTP/1.1 403 Forbidden\r\n\r\n', () => stream.destroy());
+    const pageNonce = challengeIn(request.headers['sec-websocket-protocol']);
+    if (!pageNonce || !comesFrom(origins, request)) {
+      return stream.end('HTTP/1.1 403 Forbidden\r\n\r\n', () => stream.destroy());
+    }
     sockets.handleUpgrade(request, stream, head, (socket) => {
-      if (offers(subprotocol, request))
-        return void serve(
-          client,
-          socketLink(() => socket),
-        ).subscribe();
-      // A browser hides the status of a refused handshake, so only a close code can tell our own page what is wrong.
-      socket.on('error', () => socket.terminate()).close(WRONG_SECRET_CODE);
+      const link = socketLink(() => socket);
+      serve(client, toProvenPage(link, secret, boundPort(), pageNonce)).subscribe();
     });
   });
 
@@ -67,7 +61,7 @@ export const exposeClientOnSocket: typeof exposeInBrowser = async (client, optio
     throw invalidArgument(`The bridge cannot listen on port ${port} (${(error as NodeJS.ErrnoException).code})`);
   }
   return {
-    url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `ws://127.0.0.1:${boundPort()}`,
     secret,
     close: async () => {
       const closed = [server, sockets].map((each) => new Promise((resolve) => each.close(resolve)));

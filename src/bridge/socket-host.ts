@@ -5,7 +5,7 @@ import { SealstreamError } from '../core/errors.js';
 export interface SocketHostOptions {
   /** The origins of your pages, such as `http://localhost:4200`. */
   origins: readonly string[];
-  /** 16 to 256 characters that nobody can guess. Random by default. */
+  /** 16 to 256 characters that nobody can guess, even offline: no password. Random by default. */
   secret?: string;
   /** On 127.0.0.1. By default, a free one. */
   port?: number;
