@@ -3,7 +3,7 @@ import { connectClient, exposeClient } from 'sealstream/bridge';
 import { inWorld } from 'sealstream/testing';
 
 /** One end of a channel that needs no real time. It has the shape of Electron's MessagePortMain. */
-export class TestPort extends EventEmitter {
+class TestPort extends EventEmitter {
   peer!: TestPort;
   /** The frames that this end has posted. */
   readonly posted: any[] = [];

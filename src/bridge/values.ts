@@ -19,7 +19,7 @@ const strings = readonlyArray(string);
 const address = t.type({ account: string, deviceId: number });
 const body = checked<Body>('body', (value) => string.is(value) || isBytes(value));
 
-export function oneOf<Word extends string>(...words: readonly Word[]): t.Type<Word> {
+function oneOf<Word extends string>(...words: readonly Word[]): t.Type<Word> {
   return checked('word', (value) => words.includes(value as Word));
 }
 

@@ -24,7 +24,7 @@ function fits(expected?: Event, actual?: Event): boolean {
   return isDeepStrictEqual(expected, actual);
 }
 
-export function labelOf(event: Event): string {
+function labelOf(event: Event): string {
   if (event.kind === 'C') return '|';
   if (event.kind === 'E' && event.error === undefined) return '#';
   const shown: unknown = event.kind === 'N' ? event.value : event.error;
