@@ -77,6 +77,15 @@ describe('sealstream/angular/testing', () => {
     expect([error.clientMessageId, clientMessageId].map((id) => service.status(id)())).to.eql(['failed', 'pending']);
   });
 
+  for (const decide of ['trustIdentity', 'rejectIdentity'] as const) {
+    it(`replays a changed identity until ${decide}`, async () => {
+      const [first, second] = ['alice', 'carol'].map((account) => ({ account, safetyNumber: '1' }));
+      [first, second].forEach((change) => controller.changeIdentity(change));
+      await service[decide](first);
+      expect(await firstValueFrom(service.identityChanges$)).to.eql(second);
+    });
+  }
+
   it('scripts typing, receipts, diagnostics, identities and groups', async () => {
     const seen = Promise.all([firstValueFrom(service.ephemeral$), firstValueFrom(service.receipts$)]);
     controller.receiveEphemeral('alice', '', { contentType: 'typing' });

@@ -74,6 +74,20 @@ describe('commands across the bridge', () => {
       expect(await page.safetyNumber('alice')).to.equal(await alice.safetyNumber('bob'));
     }));
 
+  it('carries each decision on a changed identity to the command of its name', () =>
+    withWindows(async ({ bob, window }) => {
+      const decisions: unknown[] = [];
+      const noting = (name) => async (change) => void decisions.push([name, change]);
+      const { page } = await window({ ...bob, trustIdentity: noting('trust'), rejectIdentity: noting('reject') });
+      const change = { account: 'alice', safetyNumber: '1' };
+      await page.rejectIdentity(change);
+      await page.trustIdentity(change);
+      expect(decisions).to.eql([
+        ['reject', change],
+        ['trust', change],
+      ]);
+    }));
+
   it('stops and starts the client, and never closes it', () =>
     withWindows(async ({ bob, window, advance }) => {
       const { page } = await window();

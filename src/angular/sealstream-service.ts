@@ -84,6 +84,7 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   readonly discard: Client['discard'] = (id) => this.#run((client) => client.discard(id));
   readonly safetyNumber: Client['safetyNumber'] = (account) => this.#run((client) => client.safetyNumber(account));
   readonly trustIdentity: Client['trustIdentity'] = (change) => this.#run((client) => client.trustIdentity(change));
+  readonly rejectIdentity: Client['rejectIdentity'] = (change) => this.#run((client) => client.rejectIdentity(change));
 
   readonly startRelaySubscription = (): void => this.#start((client) => client.startRelaySubscription());
   readonly startRetryRequestSubscription = (): void => this.#start((client) => client.startRetryRequestSubscription());

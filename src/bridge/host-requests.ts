@@ -74,6 +74,7 @@ export function servedBy(client: Client) {
     discard: command((id) => client.discard(id)),
     safetyNumber: command((account) => client.safetyNumber(account)),
     trustIdentity: command((change) => client.trustIdentity(change)),
+    rejectIdentity: command((change) => client.rejectIdentity(change)),
     startRelaySubscription: command(() => client.startRelaySubscription()),
     startRetryRequestSubscription: command(() => client.startRetryRequestSubscription()),
     stopRelaySubscription: command(() => client.stopRelaySubscription()),

@@ -119,6 +119,7 @@ export function remoteClient({ account, deviceId }: Session, sessions$: Sessions
     discard: (id) => ask(nothing, 'discard', id),
     safetyNumber: (name) => ask(t.string, 'safetyNumber', name),
     trustIdentity: (change) => ask(nothing, 'trustIdentity', change),
+    rejectIdentity: (change) => ask(nothing, 'rejectIdentity', change),
     startRelaySubscription: () => void ask(nothing, 'startRelaySubscription').catch(report),
     startRetryRequestSubscription: () => void ask(nothing, 'startRetryRequestSubscription').catch(report),
     stopRelaySubscription: () => ask(nothing, 'stopRelaySubscription'),

@@ -78,7 +78,7 @@ export class SealstreamTestingController {
     this.#script.setGroup(group);
   }
 
-  /** Emits on `identityChanges$`, which replays it until it is trusted. */
+  /** Emits on `identityChanges$`, which replays it until it is trusted or rejected. */
   changeIdentity(change: IdentityChange): void {
     this.#script.untrusted.set(change.account, change);
     this.#script.identityChanges$.next(change);

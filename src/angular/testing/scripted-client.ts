@@ -92,6 +92,7 @@ export function scriptedClient(script: Script): Client {
     discard: promised((id) => void script.discarded.push(id)),
     safetyNumber: promised(() => SAFETY_NUMBER),
     trustIdentity: promised(({ account }) => void script.untrusted.delete(account)),
+    rejectIdentity: promised(({ account }) => void script.untrusted.delete(account)),
     startRelaySubscription: start,
     startRetryRequestSubscription: start,
     stopRelaySubscription: stop,
