@@ -124,8 +124,12 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
     return [...backlog(), ...(stored > 0 ? [`${stored} items on the Relay`] : [])];
   }
   async function drain() {
-    // Twice in a row, because a receipt may be waiting in its batch.
-    for (let waitedMs = 0, quiet = 0; quiet < 2 && waitedMs < DRAIN_MS; waitedMs += DRAIN_POLL_MS) {
+    // No backlog shows a receipt in its batch, or a resend that waits its minute for a session repair.
+    const mayRepair = stage.history.some(
+      (entry) => entry.type === 'faultReported' && entry.code === 'DECRYPTION_FAILED',
+    );
+    const quietPolls = 2 + (mayRepair ? MINUTE_MS / DRAIN_POLL_MS : 0);
+    for (let waitedMs = 0, quiet = 0; quiet < quietPolls && waitedMs < DRAIN_MS; waitedMs += DRAIN_POLL_MS) {
       await run.advance(DRAIN_POLL_MS);
       quiet = (await Promise.all(actors.map(backlogOf))).flat().length === 0 ? quiet + 1 : 0;
     }
