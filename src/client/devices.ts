@@ -8,20 +8,33 @@ import { deviceCalls, type LinkPayload, lockLink } from './link.js';
 import type { Postal } from './outbox/postal.js';
 import { lanes, queueControl } from './outbox/queue.js';
 
-/** What fits a link. Further contacts are pinned on first use. */
+/** Without names, these fit a link. Further contacts are pinned on first use, and further groups follow by mail. */
 const MAX_LINKED_PINS = 10_000;
+const MAX_LINKED_GROUPS = 3000;
+/** Leaves room for the encryption and for base64 within the Relay's 4 MiB. */
+const MAX_LINK_BYTES = 3_000_000;
 
 function linkPayload({ self }: Postal, tx: Tx): LinkPayload {
   const { account, identityPrivateKey, accessKey, trustRoot } = self;
   const pins = tx.contacts
     .all()
     .slice(0, MAX_LINKED_PINS)
-    .map(({ accountId, identityKey, name, accessKey }) => ({ accountId, identityKey, name, accessKey }));
+    .map(({ accountId, identityKey, name, accessKey, trusted }) => ({
+      accountId,
+      identityKey,
+      name,
+      accessKey,
+      trusted,
+    }));
   const groups = tx.groups
     .all()
     .filter(({ members }) => self.accountId in members)
+    .slice(0, MAX_LINKED_GROUPS)
     .map(refOf);
-  return { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups };
+  const payload = { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups } as const;
+  if (Buffer.byteLength(JSON.stringify(payload)) <= MAX_LINK_BYTES) return payload;
+  // A contact's name comes again with their next message.
+  return { ...payload, pins: pins.map((pin) => ({ ...pin, name: undefined })) };
 }
 
 /** `client.devices`. */

@@ -34,7 +34,7 @@ function clear({ settings, keys, contacts }: Tables): void {
 
 async function readLink({ config, relay, call }: Enrolling, secrets: LinkSecrets): Promise<LinkPayload> {
   const link = unlockLink(secrets, await deviceCalls(relay).readLink(secrets.linkId, call));
-  if (accountIdOf(link.account) !== accountIdOf(config.account))
+  if (link.account !== config.account)
     throw new SealstreamError('LINK_CODE_INVALID', 'The link code belongs to another account');
   return link;
 }
@@ -47,7 +47,7 @@ function createKeys(
   link: LinkPayload | undefined,
 ): Enrolment {
   const { identityPrivateKey, accessKey } = link ?? newAccountSecrets();
-  const account = link?.account ?? config.account;
+  const { account } = config;
   const enrolment = {
     ...newDeviceSecrets(),
     account,
@@ -126,7 +126,7 @@ export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: 
   const { config, write } = enrolling;
   const accountId = accountIdOf(config.account);
   const stored = await write(({ settings }) => settings.get('enrolment'));
-  let enrolment = stored && accountIdOf(stored.account) === accountId ? stored : undefined;
+  let enrolment = stored?.account === config.account ? stored : undefined;
   let link: LinkPayload | undefined;
 
   if (!enrolment && stored?.deviceId !== undefined) {

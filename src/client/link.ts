@@ -7,7 +7,7 @@ import { base64, parseJson, shape } from '../wire/codec.js';
 import { accessKey, accountId, publicKey } from '../wire/keys.js';
 import { groupRef } from './content/payload.js';
 
-const pin = shape({ accountId, identityKey: publicKey }, { name: t.string, accessKey });
+const pin = shape({ accountId, identityKey: publicKey }, { name: t.string, accessKey, trusted: t.boolean });
 
 const linkPayload = shape(
   {

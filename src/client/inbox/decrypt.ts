@@ -58,7 +58,7 @@ export async function decrypt(
   if (isShared && (content.kind !== 'message' || content.group?.groupId !== trial.groupId)) {
     throw invalidEnvelope('its sender key belongs to another group');
   }
-  const name = contact?.name ?? content.from;
+  const name = content.from;
 
   if (contact && contact.identityKey !== identityKey) {
     if (sender.accountId === context.self.accountId) throw invalidEnvelope('it poses as a device of this account');
