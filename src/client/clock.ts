@@ -38,7 +38,12 @@ export class Clock {
 
   /** The best guess. */
   now(): number {
-    return this.isConfirmed ? this.earliest() : Math.max(this.earliest(), Math.floor(this.runtime.wallNow()));
+    return this.isConfirmed ? this.earliest() : this.stamp();
+  }
+
+  /** The date on a row that will be purged: neither clock alone can make it look old. */
+  stamp(): number {
+    return Math.max(this.earliest(), Math.floor(this.runtime.wallNow()));
   }
 
   /** What purges go by: neither clock alone can make anything go early. */

@@ -26,6 +26,8 @@ export interface Tx extends Tables {
   readonly sessions: Sessions;
   readonly senderKeys: SenderKeys;
   readonly now: number;
+  /** The date for rows that are purged by age. */
+  readonly stamp: number;
   readonly afterCommit: AfterCommit;
   /** A number that this device has never used. Later ones are higher. */
   nextSerial(): number;

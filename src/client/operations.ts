@@ -27,14 +27,16 @@ export function operations(
     transactions.run(async (afterCommit) => {
       const tables = tablesOf(sql);
       const now = clock.now();
+      const stamp = clock.stamp();
       const serialBefore = lastSerial;
       const sessions = new Sessions(local, tables.keys, new Date(now));
       const result = await work({
         ...tables,
         now,
+        stamp,
         afterCommit,
         sessions,
-        senderKeys: new SenderKeys(local, tables.keys, now),
+        senderKeys: new SenderKeys(local, tables.keys, stamp),
         nextSerial: () =>
           (lastSerial = Math.max(lastSerial + 1, Math.min(now * SERIALS_PER_MS, MAX_SERIAL_FROM_CLOCK))),
       });

@@ -47,7 +47,7 @@ export async function accept(
       : undefined;
   const messageId = key?.messageId;
   const isRepeat = key && tx.inbox.firstSeqOf(key) !== undefined;
-  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), tx.now, key);
+  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), tx.stamp, key);
   for (const serial of plaintext.replaces) tx.requested.take(envelopeKey(sender, serial));
   if (isRepeat) return intakeOf(context, tx, key, seq);
 

@@ -44,7 +44,7 @@ async function take(
     const request = readRetryRequest(ciphertext);
     if (request.deviceId !== context.self.deviceId) throw invalidEnvelope('it asks another device for a resend');
     answerRetryRequest(context, tx, sender, isPinned ? request : { ...request, ratchetKey: undefined }, isPinned);
-    tx.inbox.mark(key, tx.now);
+    tx.inbox.mark(key, tx.stamp);
     return {};
   }
 
@@ -56,7 +56,7 @@ async function take(
   } catch (error) {
     if (!hasCode(error, 'DECRYPTION_FAILED')) throw error;
     requestRetry(context, tx, envelope, message.messageId);
-    tx.inbox.mark(key, tx.now);
+    tx.inbox.mark(key, tx.stamp);
     return {};
   }
 }
@@ -74,7 +74,7 @@ export async function ingest(context: Context, tx: Tx, message: MailboxMessage, 
       // Parked mail comes from the Relay once more. Its serial is a stranger's word, so the marker is by the Relay's id.
       const key = `rejected.${message.messageId}`;
       if (tx.inbox.marker(key)) return {};
-      tx.inbox.mark(key, tx.now);
+      tx.inbox.mark(key, tx.stamp);
     }
     tx.afterCommit(() => context.report(withDetails(error, { messageId: message.messageId })));
     return {};

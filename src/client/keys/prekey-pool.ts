@@ -31,15 +31,15 @@ export function publicHalves(keys: readonly PrivatePreKey[]): KeyUpload {
 
 /** Private halves are committed before their upload, and an upload that got no answer is repeated, not replaced. */
 function planUpload({ self, config }: Context, tx: Tx, status: KeyStatus): KeyUpload | undefined {
-  const { settings, keys, now } = tx;
+  const { settings, keys, now, stamp } = tx;
   const wasRestored = status.lastKeyId > (settings.get('lastKeyId') ?? 0);
   if (wasRestored) {
     settings.set('lastKeyId', status.lastKeyId);
     settings.set('dropKeysBelow', status.lastKeyId + 1);
   }
   const usable = wasRestored ? 0 : status.oneTimeKeyCount;
-  keys.retirePreKeys(false, status.lastKeyId, usable, now);
-  keys.retirePreKeys(true, status.lastKeyId, wasRestored ? 0 : 1, now);
+  keys.retirePreKeys(false, status.lastKeyId, usable, stamp);
+  keys.retirePreKeys(true, status.lastKeyId, wasRestored ? 0 : 1, stamp);
 
   const isLow = usable < ONE_TIME_KEYS_LOW && keys.preKeysAbove(status.lastKeyId).every(({ signed }) => signed);
   const isOld = Math.abs(now - (keys.signedKeyCreatedAt() ?? -Infinity)) >= SIGNED_KEY_ROTATION_MS;

@@ -51,7 +51,7 @@ export function admit(context: Context, tx: Tx, drafts: readonly Draft[]): (Send
       finished: false,
       tally: { devices: 0 },
     };
-    tx.sends.add(send, payload, tx.now);
+    tx.sends.add(send, payload, tx.stamp);
     const job =
       'groupId' in to
         ? ({ kind: 'group', accountId: context.self.accountId, ...to } as const)

@@ -26,7 +26,7 @@ export function queueControl(
   jobs: readonly Omit<JobToQueue, 'serial'>[],
 ): void {
   const serial = tx.nextSerial();
-  tx.sends.addControl(serial, writePayload(content), tx.now);
+  tx.sends.addControl(serial, writePayload(content), tx.stamp);
   for (const job of jobs) queueJob(context, tx, { ...job, serial });
 }
 

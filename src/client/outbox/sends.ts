@@ -61,7 +61,7 @@ export function carryOn(context: Context, tx: Tx, send: Send): void {
     tx.afterCommit(() => context.facts.sendMoved$.next({ serial, lane }));
     return;
   }
-  tx.sends.finish(advance(context, tx, send, 'sent'), tx.now);
+  tx.sends.finish(advance(context, tx, send, 'sent'), tx.stamp);
   // Only a receipt that overtook the send, or a send that reached nobody, leaves no retry copy.
   if (send.state !== 'pending' || send.tally.devices === 0) tx.sends.releasePayload(serial);
   tx.afterCommit(() => context.facts.sendEnded$.next({ serial, outcome: resultOf(context, send) }));
@@ -72,7 +72,7 @@ export function fail(context: Context, tx: Tx, send: Send, error: SealstreamErro
   tx.jobs.deleteAllOf(serial);
   // The recipient has confirmed it, so only the Relay's answer was lost.
   if (send.state !== 'pending') return carryOn(context, tx, send);
-  tx.sends.finish(advance(context, tx, send, 'failed'), tx.now);
+  tx.sends.finish(advance(context, tx, send, 'failed'), tx.stamp);
   tx.sends.releasePayload(serial);
   tx.afterCommit(() => context.facts.sendEnded$.next({ serial, outcome: withDetails(error, { clientMessageId }) }));
 }

@@ -32,7 +32,7 @@ export function requestRetry(
     payload,
     replaces: [serial],
   });
-  if (application) tx.requested.add(envelopeKey(sender, serial), relayId, tx.now);
+  if (application) tx.requested.add(envelopeKey(sender, serial), relayId, tx.stamp);
   const message = `A message from ${nameOf(tx, sender.accountId)} could not be decrypted. They have been asked to send it again`;
   tx.afterCommit(() => context.report(new SealstreamError('DECRYPTION_FAILED', message, { messageId: relayId })));
 }
