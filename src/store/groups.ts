@@ -35,6 +35,8 @@ export interface GroupState {
   readonly disputes: Readonly<Record<string, string>>;
   /** An admin who has signed the next revision under a new identity, which the app has not trusted yet. */
   readonly awaitsTrustIn?: string;
+  /** An admin has signed the next revision in a version that this release cannot read. */
+  readonly needsUpgrade?: true;
 }
 
 /** Our current sender key in a group. */

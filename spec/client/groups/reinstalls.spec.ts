@@ -9,6 +9,7 @@ describe('A group member who reinstalls', () => {
     withDevices(async ({ devices, device, group, settle, record, traffic }) => {
       const [alice, bob, carol] = await devices('alice bob carol');
       const to = await group(alice, [bob, carol]);
+      await carol.safetyNumber('bob');
       const posts = record(traffic({ route: 'sealed/group' }));
       await alice.send(to, 'one');
       await settle();

@@ -3,14 +3,16 @@ import type { FormerMember, GroupState, Member } from '../../store/groups.js';
 import { accountIdOf } from '../../wire/account-name.js';
 import { GROUP_MEMBERS } from '../../wire/limits.js';
 import { MARKER_LIFETIME_MS } from '../limits.js';
-import type { SignedRevision } from './revision.js';
+import { REVISION_VERSION, type SignedRevision } from './revision.js';
 
 /** A revision in the place that it claims, and when the Relay says that it accepted it. */
 export type DatedRevision = SignedRevision & { readonly at: number };
 
 /** What we believe apart from the chain. */
 export interface Trust {
-  readonly pinOf: (accountId: string) => Pick<Contact, 'identityKey' | 'changedKey'> | undefined;
+  readonly pinOf: (
+    accountId: string,
+  ) => Pick<Contact, 'identityKey' | 'trusted' | 'changedKey' | 'rejectedKeys'> | undefined;
   /** Of a group that is new to us: the revision that our invitation names, which vouches for all before it. */
   readonly invitedAt?: string;
 }
@@ -20,6 +22,8 @@ export interface Replay {
   readonly applied: readonly DatedRevision[];
   /** Those whose revisions would follow, but for a key that we do not know. */
   readonly doubted: readonly SignedRevision['signer'][];
+  /** The next revision counts, but is of a newer version. */
+  readonly needsUpgrade?: true;
 }
 
 /** A group of which no revision is known yet. */
@@ -31,7 +35,8 @@ function onlyLeaves({ signer, add, remove, promote, title }: SignedRevision): bo
   return add.length + promote.length === 0 && title === undefined && remove.join() === signer.accountId;
 }
 
-function founds(groupId: string, { hash, signer, add, promote }: SignedRevision): boolean {
+function founds(groupId: string, { version, hash, signer, add, promote }: SignedRevision): boolean {
+  if (version > REVISION_VERSION) return hash === groupId;
   const isMember = add.some(
     ({ account, identityKey }) => accountIdOf(account) === signer.accountId && identityKey === signer.identityKey,
   );
@@ -93,6 +98,7 @@ export function replay(start: GroupState, revisions: readonly DatedRevision[], {
   const lineOf = lineFrom(revisions);
   const applied: DatedRevision[] = [];
   let doubted: SignedRevision['signer'][] = [];
+  let needsUpgrade: true | undefined;
   let lastHash = start.hashes.at(-1);
 
   const maySign = (revision: SignedRevision): boolean => {
@@ -100,12 +106,14 @@ export function replay(start: GroupState, revisions: readonly DatedRevision[], {
     return !!member && (member.admin || onlyLeaves(revision));
   };
   const isByAdmin = ({ signer }: SignedRevision): boolean => !!members.get(signer.accountId)?.admin;
-  // The chain's key and the pin differ after a reinstall. Leaving shows nobody anything, so it need not await trust.
+  // The chain's key and the pin differ after a reinstall. Once the new key is trusted, the old one may be a thief's.
+  // Until then the pin may be the Relay's invention. Leaving shows nobody anything, so it need not await trust.
   const knowsKey = (revision: SignedRevision): boolean => {
     const { accountId, identityKey } = revision.signer;
     const pin = pinOf(accountId);
-    const keys = [members.get(accountId)?.identityKey, pin?.identityKey, onlyLeaves(revision) && pin?.changedKey];
-    return keys.includes(identityKey);
+    if (pin?.rejectedKeys?.includes(identityKey)) return false;
+    if (onlyLeaves(revision) && [pin?.identityKey, pin?.changedKey].includes(identityKey)) return true;
+    return identityKey === (pin?.trusted ? pin : members.get(accountId))?.identityKey;
   };
 
   for (const revision of revisions) {
@@ -121,6 +129,10 @@ export function replay(start: GroupState, revisions: readonly DatedRevision[], {
         continue;
       }
     }
+    if (revision.version > REVISION_VERSION) {
+      needsUpgrade = true;
+      break;
+    }
     enact(members, former, revision);
     applied.push(revision);
     lastHash = revision.hash;
@@ -128,7 +140,7 @@ export function replay(start: GroupState, revisions: readonly DatedRevision[], {
   }
 
   const last = applied.at(-1);
-  if (!last) return { group: start, applied, doubted };
+  if (!last) return { group: start, applied, doubted, needsUpgrade };
   const group = {
     ...start,
     title: applied.findLast(({ title }) => title !== undefined)?.title ?? start.title,
@@ -137,5 +149,5 @@ export function replay(start: GroupState, revisions: readonly DatedRevision[], {
     members: Object.fromEntries(members),
     former: Object.fromEntries([...former].filter(([, { at }]) => last.at - at < MARKER_LIFETIME_MS)),
   };
-  return { group, applied, doubted };
+  return { group, applied, doubted, needsUpgrade };
 }

@@ -12,9 +12,9 @@ import type { Outbox } from '../outbox/outbox.js';
 import type { Postal } from '../outbox/postal.js';
 import { lanes } from '../outbox/queue.js';
 import { inBatches } from '../queues.js';
-import { membershipError, trustError, unknownGroup, viewOf } from './membership.js';
+import { groupCalls } from './history.js';
+import { membershipError, stallError, unknownGroup, viewOf } from './membership.js';
 import { type Change, writeRevision } from './revision.js';
-import { groupCalls } from './sync.js';
 
 /** How often a change is made anew on top of another admin's. */
 const CONFLICT_RETRIES = 4;
@@ -85,9 +85,9 @@ export function groupCommands(postal: Postal, outbox: Outbox, wake: () => void):
       if (!group) throw unknownGroup();
       const change = await changeOf(group, call);
       if (change.add.length + change.remove.length === 0) return viewOf(group, self.accountId);
-      // To build on the revision before would split us from the members who have trusted the new identity.
-      const untrusted = trustError(group);
-      if (untrusted) throw untrusted;
+      // To build on the revision before would split us from the members who have followed the next.
+      const stall = stallError(group);
+      if (stall) throw stall;
       try {
         return await submit(group.key, group, change, call);
       } catch (error) {

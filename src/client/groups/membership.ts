@@ -2,6 +2,7 @@ import { SealstreamError } from '../../core/errors.js';
 import type { GroupState } from '../../store/groups.js';
 import type { Group } from '../api.js';
 import type { GroupRef } from '../content/payload.js';
+import type { Tx } from '../context.js';
 
 export function refOf({ groupId, key, revision, hashes }: GroupState): GroupRef {
   return { groupId, key, revision, hash: hashes.at(-1) ?? groupId };
@@ -18,6 +19,21 @@ export function viewOf({ groupId, title, members }: GroupState, ownAccountId: st
   };
 }
 
+/**
+ * An admin vouched for these keys, which is better than the Relay's word at first contact. Anybody can make us a
+ * member of a group, though, so they are pinned only when we write to it.
+ */
+export function pinMembers({ contacts }: Tx, { members }: GroupState): void {
+  for (const [accountId, { account, identityKey }] of Object.entries(members)) {
+    const contact = contacts.get(accountId);
+    if (!contact?.name) contacts.set({ accountId, identityKey, ...contact, name: account });
+  }
+}
+
+export function upgradeRequired(): SealstreamError {
+  return new SealstreamError('UPGRADE_REQUIRED', 'An admin has changed the group with a newer release of Sealstream');
+}
+
 export function unknownGroup(): SealstreamError {
   return new SealstreamError('UNKNOWN_GROUP', 'This device knows no such group');
 }
@@ -31,7 +47,9 @@ export function membershipError(group: GroupState | undefined, ownAccountId: str
 
 const nameIn = ({ members }: GroupState, accountId: string): string => JSON.stringify(members[accountId]?.account);
 
-export function trustError(group: GroupState): SealstreamError | undefined {
+/** Why we cannot follow the group's next revision yet. */
+export function stallError(group: GroupState): SealstreamError | undefined {
+  if (group.needsUpgrade) return upgradeRequired();
   if (group.awaitsTrustIn === undefined) return undefined;
   return new SealstreamError(
     'UNTRUSTED_IDENTITY',
@@ -42,7 +60,8 @@ export function trustError(group: GroupState): SealstreamError | undefined {
 /** A revision that we have not seen may be a removal, so nothing is sent to the group meanwhile. */
 export function disputeError(group: GroupState): SealstreamError | undefined {
   const [accountId] = Object.keys(group.disputes);
-  if (group.awaitsTrustIn !== undefined || accountId === undefined) return trustError(group);
+  const stall = stallError(group);
+  if (stall || accountId === undefined) return stall;
   return new SealstreamError(
     'GROUP_STATE_INVALID',
     `${nameIn(group, accountId)} knows a revision of the group that we cannot verify. Sending waits until we can, or they are removed`,

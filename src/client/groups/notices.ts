@@ -14,7 +14,7 @@ export function tellMembers(context: Context, tx: Tx, group: GroupState, account
           kind: 'notice',
           lane: lanes.notices(groupId),
           accountId,
-          name: tx.contacts.get(accountId)?.name,
+          name: group.members[accountId]?.account ?? tx.contacts.get(accountId)?.name,
           groupId,
         }) as const,
     );

@@ -14,24 +14,32 @@ import { MAX_TITLE_LENGTH } from '../limits.js';
 const identityKey = checked<string>('identity key', (key) => typeof key === 'string' && isPublicKey(key));
 const accountIds = list(accountId, 0, GROUP_MEMBERS);
 
-const revision = shape(
+export const REVISION_VERSION = 1;
+
+/**
+ * Every version keeps this header, and the box, signature and hash around it, so that an older release can tell a
+ * newer revision from a forgery. `previous` is the hash of the last revision that verified.
+ */
+const header = shape(
+  { version: integer(1), number: integer(1), signer: t.type({ accountId, deviceId, identityKey }) },
+  { previous: groupId },
+);
+
+const changes = shape(
   {
-    version: t.literal(1),
-    number: integer(1),
     /** Keeps the Relay from confirming a guess at a revision by its hash, and makes each group's id its own. */
     salt: text(1, 64),
-    signer: t.type({ accountId, deviceId, identityKey }),
     add: list(t.type({ account: checked<string>('name', isAccountName), identityKey }), 0, GROUP_MEMBERS),
     remove: accountIds,
     promote: accountIds,
   },
-  /** The first revision has the title, and each later one the hash of the last that verified. */
-  { previous: groupId, title: text(0, MAX_TITLE_LENGTH) },
+  /** The first revision has the title. */
+  { title: text(0, MAX_TITLE_LENGTH) },
 );
 
 const signed = t.type({ body: t.string, signature });
 
-export type Revision = t.TypeOf<typeof revision>;
+export type Revision = t.TypeOf<typeof header> & t.TypeOf<typeof changes>;
 export type Change = Pick<Revision, 'add' | 'remove' | 'promote' | 'title'>;
 
 /** A revision whose signature holds under the key that it names. Whether that key counts is for the chain to say. */
@@ -48,15 +56,19 @@ export function writeRevision(
   change: Change & Pick<Revision, 'number' | 'previous'>,
 ): { box: string; hash: string } {
   const signer = { accountId: self.accountId, deviceId: self.deviceId, identityKey: self.identityKey };
-  const body = JSON.stringify({ version: 1, salt: newBoxKey(), signer, ...change } satisfies Revision);
+  const body = JSON.stringify({ version: REVISION_VERSION, salt: newBoxKey(), signer, ...change } satisfies Revision);
   const box = lockBox(key, PURPOSE, JSON.stringify({ body, signature: sign(self.identityPrivateKey, PURPOSE + body) }));
   return { box, hash: digest(body) };
 }
 
+/** Of a newer version, only the header is read. */
 export function readRevision(key: string, box: string): SignedRevision | undefined {
   const opened = parseJson(unlockBox(key, PURPOSE, box) ?? '');
   if (!signed.is(opened)) return undefined;
   const body = parseJson(opened.body);
-  if (!revision.is(body) || !verify(body.signer.identityKey, PURPOSE + opened.body, opened.signature)) return undefined;
-  return { ...body, hash: digest(opened.body) };
+  if (!header.is(body) || !verify(body.signer.identityKey, PURPOSE + opened.body, opened.signature)) return undefined;
+  const hash = digest(opened.body);
+  if (body.version === REVISION_VERSION) return changes.is(body) ? { ...body, hash } : undefined;
+  const { version, number, previous, signer } = body;
+  return { version, number, previous, signer, hash, salt: '', add: [], remove: [], promote: [] };
 }

@@ -17,7 +17,7 @@ import { skipping } from '../outbox/sends.js';
 import { abandon, drop } from '../outbox/settle.js';
 import { AGAIN, errand, type Refused, type Step } from '../outbox/step.js';
 import { currentDistribution } from './distribution.js';
-import { disputeError, membershipError, refOf } from './membership.js';
+import { disputeError, membershipError, pinMembers, refOf } from './membership.js';
 
 /** Gives one member a post of their own, behind the group's shared one. */
 export function queueOwnPost(
@@ -61,6 +61,7 @@ function postToEach(postal: Postal, job: Job, groupId: string): Errand {
     await postal.transact((tx) => {
       const group = tx.groups.get(groupId);
       if (!group || membershipError(group, postal.self.accountId) || !payloadAt(tx, job.serial, group)) return;
+      pinMembers(tx, group);
       for (const accountId of Object.keys(group.members)) queueOwnPost(postal, tx, job, accountId);
       drop(postal, tx, job);
     });
@@ -73,8 +74,7 @@ function reachMembers(postal: Postal, tx: Tx, send: Send, group: GroupState, ref
   const errands = new Map<string, Errand>();
   const routes: Route[] = [];
   let updated = send;
-  for (const [accountId, member] of Object.entries(group.members)) {
-    const name = tx.contacts.get(accountId)?.name ?? member.account;
+  for (const [accountId, { account: name }] of Object.entries(group.members)) {
     if (skipped.has(name)) continue;
     const found = refused.get(accountId) ?? reach(postal, tx, { accountId, name, channel: 'durable' });
     if (!isObstacle(found)) routes.push(found);
@@ -168,6 +168,7 @@ export async function prepareShared(postal: Postal, tx: Tx, job: Job, refused: R
     return errand(groupId, (call) =>
       refreshUndisputed(postal, groupId, call).then(() => postal.tokens.get(groupId, call)),
     );
+  pinMembers(tx, group);
   const routes = reachMembers(postal, tx, send, group, refused);
   if (!Array.isArray(routes)) return routes;
 

@@ -1,23 +1,20 @@
+import { merge } from 'rxjs';
 import { hasCode, SealstreamError } from '../../core/errors.js';
+import { RecentMap } from '../../core/recent-map.js';
 import type { GroupState } from '../../store/groups.js';
-import type { RelayCall, RelayCalls } from '../../transport/relay-server.js';
+import type { RelayCall } from '../../transport/relay-server.js';
 import { ACCOUNT_REFUSALS, type Directory } from '../contacts/directory.js';
+import { noteChangedKey } from '../contacts/pins.js';
 import { trustChangedKey } from '../contacts/trust.js';
 import type { GroupRef } from '../content/payload.js';
 import type { Context } from '../context.js';
-import { catchUp, type Fetched } from './catch-up.js';
-import { blankGroup, type DatedRevision } from './chain.js';
-import { disputeError, trustError, unknownGroup } from './membership.js';
-import { readRevision, type SignedRevision } from './revision.js';
+import { catchUp } from './catch-up.js';
+import { blankGroup, type Replay } from './chain.js';
+import { type Fetched, fetchHistory, hasGrown } from './history.js';
+import { disputeError, stallError, unknownGroup } from './membership.js';
+import type { SignedRevision } from './revision.js';
 
-/** Far more than a group's history. It only keeps a hostile Relay from leading us on for ever. */
-const MAX_HISTORY_CHARACTERS = 128 * 1024 * 1024;
-const MAX_HISTORY_PAGES = 1000;
-
-export function groupCalls({ relay }: Context): NonNullable<RelayCalls['groups']> {
-  if (!relay.groups) throw new SealstreamError('UNSUPPORTED', 'The relay does not offer groups');
-  return relay.groups;
-}
+const REMEMBERED_GROUPS = 1000;
 
 function forged(): SealstreamError {
   return new SealstreamError(
@@ -28,10 +25,17 @@ function forged(): SealstreamError {
 
 /** Keeps our picture of groups up with their revisions on the Relay. */
 export class GroupSync {
+  /** Groups whose history was judged under the present pins, and whether a later revision could change the verdict. */
+  readonly #judged = new RecentMap<string, 'final' | 'in doubt'>(REMEMBERED_GROUPS);
+  /** By sender and group: invitations that led nowhere, and how far the history went. */
+  readonly #failed = new RecentMap<string, { head: number; error?: SealstreamError }>(REMEMBERED_GROUPS);
+
   constructor(
     private readonly context: Context,
     private readonly directory: Directory,
-  ) {}
+  ) {
+    merge(context.facts.identityChanged$, context.facts.identityTrusted$).subscribe(() => this.#judged.clear());
+  }
 
   /** Fetches and verifies what is new. With an `invitation`, the group may be one that we have not joined yet. */
   async refresh(
@@ -39,25 +43,14 @@ export class GroupSync {
     call: RelayCall,
     invitation?: Pick<GroupRef, 'key' | 'hash'>,
   ): Promise<GroupState | undefined> {
-    const { context } = this;
-    const known = context.peek().groups.get(groupId) ?? (invitation && blankGroup(groupId, invitation.key));
+    const known = this.context.peek().groups.get(groupId) ?? (invitation && blankGroup(groupId, invitation.key));
     if (!known) throw unknownGroup();
-    const fetched = await this.#history(known, call);
-
-    for (const lookedUp = new Set<string>(); ;) {
-      const replayed = await context.transact((tx) => catchUp(context, tx, known, fetched, invitation?.hash));
-      const strangers = replayed?.doubted.filter(({ accountId }) => !lookedUp.has(accountId)) ?? [];
-      if (strangers.length === 0) {
-        const believed = new Set(replayed?.group.hashes);
-        const news = fetched.revisions.filter(({ number, hash }) => number > known.head && believed.has(hash));
-        if (news.length < fetched.head - known.head && !replayed?.group.awaitsTrustIn) context.report(forged());
-        return replayed?.group;
-      }
-      for (const { accountId } of strangers) {
-        if (!lookedUp.has(accountId)) await this.#lookUp(accountId, strangers, call);
-        lookedUp.add(accountId);
-      }
-    }
+    const judged = this.#judged.get(groupId);
+    if (judged === 'in doubt' && !(await hasGrown(this.context, known, known.head, call))) return known;
+    const fetched = await fetchHistory(this.context, known, judged === 'final' ? known.head : known.revision, call);
+    const outcome = await this.#judge(known, fetched, call, invitation?.hash);
+    if (outcome instanceof SealstreamError) throw outcome;
+    return outcome;
   }
 
   /** Catches up with the revision that a sender's mail names. `seq` is that mail's place in our inbox. */
@@ -65,17 +58,62 @@ export class GroupSync {
     const { context } = this;
     let group = context.peek().groups.get(ref.groupId);
     if (!group?.hashes.includes(ref.hash) && context.relay.groups)
-      group = await this.refresh(ref.groupId, context.call(), ref);
+      group = await (group ? this.refresh(ref.groupId, context.call()) : this.#join(ref, senderId));
     if (!group) return undefined;
 
     const isKnown = group.hashes.includes(ref.hash);
     if (!(senderId in group.members)) {
       // The revision that waits may be the one that added them, so their mail waits with it.
-      const waiting = isKnown ? undefined : trustError(group);
+      const waiting = isKnown ? undefined : stallError(group);
       if (waiting) throw waiting;
       return group;
     }
     return isKnown ? this.#noteRemovals(group, ref, seq) : this.#dispute(group, senderId, ref);
+  }
+
+  async #join(ref: GroupRef, senderId: string): Promise<GroupState | undefined> {
+    const call = this.context.call();
+    const key = `${senderId} ${ref.groupId}`;
+    const failed = this.#failed.get(key);
+    if (failed && !(await hasGrown(this.context, ref, failed.head, call))) {
+      if (failed.error) throw failed.error;
+      return undefined;
+    }
+    const fetched = await fetchHistory(this.context, ref, 0, call);
+    const outcome = await this.#judge(blankGroup(ref.groupId, ref.key), fetched, call, ref.hash);
+    if (outcome && !(outcome instanceof SealstreamError)) return outcome;
+    this.#failed.set(key, { head: fetched.head, error: outcome });
+    if (outcome) throw outcome;
+    return undefined;
+  }
+
+  async #judge(
+    known: GroupState,
+    fetched: Fetched,
+    call: RelayCall,
+    invitedAt?: string,
+  ): Promise<GroupState | SealstreamError | undefined> {
+    const { context } = this;
+    for (const lookedUp = new Set<string>(); ;) {
+      const replayed = await context.transact((tx) => catchUp(context, tx, known, fetched, invitedAt));
+      if (!replayed || replayed instanceof SealstreamError) return replayed;
+      const strangers = replayed.doubted.filter(({ accountId }) => !lookedUp.has(accountId));
+      if (strangers.length === 0) return this.#conclude(known, fetched, replayed);
+      for (const { accountId } of strangers) {
+        if (!lookedUp.has(accountId)) await this.#lookUp(accountId, strangers, call);
+        lookedUp.add(accountId);
+      }
+    }
+  }
+
+  #conclude(known: GroupState, { revisions, head }: Fetched, { group, doubted }: Replay): GroupState {
+    const believed = new Set(group.hashes);
+    const news = revisions.filter(({ number, hash }) => number > known.head && believed.has(hash));
+    if (news.length < head - known.head && !stallError(group)) this.context.report(forged());
+    // A history that came short has not been judged.
+    if (head >= group.head)
+      this.#judged.set(group.groupId, doubted.length > 0 || group.needsUpgrade ? 'in doubt' : 'final');
+    return group;
   }
 
   async #dispute(group: GroupState, senderId: string, { hash }: GroupRef): Promise<GroupState> {
@@ -107,35 +145,22 @@ export class GroupSync {
     });
   }
 
-  async #history({ groupId, key, revision: after }: GroupState, call: RelayCall): Promise<Fetched> {
-    const revisions: DatedRevision[] = [];
-    let head = after;
-    try {
-      for (let size = 0, pages = 0; size < MAX_HISTORY_CHARACTERS && pages < MAX_HISTORY_PAGES; pages++) {
-        const page = await groupCalls(this.context).history(groupId, head, call);
-        for (const { revision: box, at } of page.revisions) {
-          const revision = readRevision(key, box);
-          head++;
-          size += box.length;
-          if (revision?.number === head) revisions.push({ ...revision, at });
-        }
-        if (!page.more || page.revisions.length === 0) break;
-      }
-    } catch (error) {
-      if (!hasCode(error, 'UNKNOWN_GROUP', 'NOT_A_MEMBER')) throw error;
-    }
-    return { revisions, head };
-  }
-
   /** Tells a signer who has reinstalled from a forger. */
   async #lookUp(accountId: string, signers: readonly SignedRevision['signer'][], call: RelayCall): Promise<void> {
     const { context } = this;
     await this.directory({ accountId, channel: 'durable', deviceIds: [] }, call).catch((error: unknown) => {
       if (!hasCode(error, ...ACCOUNT_REFUSALS)) throw error;
     });
-    const changedKey = context.peek().contacts.get(accountId)?.changedKey;
-    const hasSigned = signers.some(({ identityKey }) => identityKey === changedKey);
-    if (changedKey && hasSigned && context.config.identityPolicy === 'trust-and-report')
+    const hasSigned = (key: string): boolean =>
+      signers.some((signer) => signer.accountId === accountId && signer.identityKey === key);
+    const changedKey = await context.transact((tx) => {
+      const pin = tx.contacts.get(accountId);
+      // A key that was only taken on first use does not replace the one that an admin vouched for, unless it is trusted.
+      const isOnlyAssumed = pin && !pin.trusted && !pin.changedKey && !pin.rejectedKeys?.includes(pin.identityKey);
+      if (isOnlyAssumed && hasSigned(pin.identityKey)) noteChangedKey(context, tx, pin, pin.identityKey);
+      return tx.contacts.get(accountId)?.changedKey;
+    });
+    if (changedKey && hasSigned(changedKey) && context.config.identityPolicy === 'trust-and-report')
       await trustChangedKey(context, accountId, changedKey, call);
   }
 }

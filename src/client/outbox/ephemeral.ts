@@ -1,7 +1,7 @@
 import { asSealstreamError, type SealstreamError } from '../../core/errors.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { SendResult } from '../api.js';
-import { disputeError, membershipError } from '../groups/membership.js';
+import { disputeError, membershipError, pinMembers } from '../groups/membership.js';
 import { inBatches } from '../queues.js';
 import { laneOf } from './admit.js';
 import { runEncryptedHook } from './announce.js';
@@ -30,6 +30,7 @@ async function sendTogether(
       ? undefined
       : (membershipError(group, postal.self.accountId) ?? (group && disputeError(group)));
   if (refusal) throw refusal;
+  if (group) await postal.transact((tx) => pinMembers(tx, group));
 
   const written = drafts.map((draft) => ({ ...draft, ...writeDraft(postal, draft, group) }));
   const members = Object.entries(group?.members ?? {}).filter(([accountId]) => accountId !== postal.self.accountId);
