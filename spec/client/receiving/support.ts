@@ -52,7 +52,7 @@ export function glassStore(inner = memoryStore()) {
 }
 
 /** Flips a bit in the ciphertext of an identified envelope: it still parses, and no longer decrypts. */
-export function damaged(envelope) {
+function damaged(envelope) {
   const bytes = Buffer.from(envelope, 'base64');
   bytes[150] ^= 1;
   return bytes.toString('base64');
