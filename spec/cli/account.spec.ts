@@ -65,4 +65,19 @@ describe("the command line's account", () => {
     expect((await run(['receive', '--drain', '--trust', number])).code).to.equal(0);
     expect(bodies(await next(reinstalled, 1))).to.eql(['after']);
   });
+
+  it('drops mail under a key that --reject names, until --trust names the contact too', async () => {
+    const { run, client } = await setting(later, { registration }, as('peer'));
+    await run(['send', 'peer', 'before'], { SEALSTREAM_JWT: await jwt('me') } as any);
+    const reinstalled = await client('peer', as('peer'));
+    await reinstalled.send('me', 'doubtful');
+    const drain = (...flags) => run(['receive', '--drain', ...flags]);
+    const [, number] = /--trust (\d{60}).*--reject/.exec((await drain('--reject', '0'.repeat(60))).stderr);
+    expect(await drain('--reject', number)).to.include({ code: 0, stdout: '' });
+    expect((await drain()).stderr).not.to.match(/has a new key/);
+
+    expect((await drain('--trust', `peer:${'0'.repeat(60)}`)).code).to.equal(1);
+    expect((await run(['send', 'peer', 'after all', '--trust', `peer:${number}`])).code).to.equal(0);
+    expect(bodies(await next(reinstalled, 1))).to.eql(['after all']);
+  });
 });

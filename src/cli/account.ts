@@ -15,6 +15,7 @@ export interface AccountFlags {
   jwtFile?: string;
   linkCodeFile?: string;
   trust?: string;
+  reject?: string;
 }
 
 export interface Session {
@@ -66,18 +67,27 @@ function explanation(error: unknown, { relayUrl }: AccountFlags, storePath: stri
   return advice[code] ?? plain;
 }
 
-function watchIdentities(client: Client, { trust }: AccountFlags, notify: (notice: string) => void): void {
-  const digits = (text: string): string => text.replace(/\D/g, '');
+const digits = (text: string): string => text.replace(/\D/g, '');
+const isSameNumber = (given: string | undefined, safetyNumber: string): boolean =>
+  given !== undefined && digits(given) === digits(safetyNumber);
+
+function watchIdentities(client: Client, { trust, reject }: AccountFlags, notify: (notice: string) => void): void {
+  const report = (error: unknown): void => notify(messageOf(error));
   client.identityChanges$.subscribe((change) => {
     const { account, safetyNumber } = change;
-    if (trust !== undefined && digits(trust) === digits(safetyNumber)) {
-      return void client.trustIdentity(change).catch((error: unknown) => notify(messageOf(error)));
-    }
+    if (isSameNumber(reject, safetyNumber)) return void client.rejectIdentity(change).catch(report);
+    if (isSameNumber(trust, safetyNumber)) return void client.trustIdentity(change).catch(report);
     notify(
       `${account} has a new key, and mail in both directions waits. If they see the same safety number, ` +
-        `run again with --trust ${digits(safetyNumber)}`,
+        `run again with --trust ${digits(safetyNumber)}. If not, give that number to --reject, to keep their old key`,
     );
   });
+}
+
+/** A rejected key is announced no more, so taking it after all needs the name as well: `--trust bob:12345…`. */
+async function trustByName(client: Client, { trust = '' }: AccountFlags): Promise<void> {
+  const [, account, number] = /^(.+):([\d ]+)$/.exec(trust) ?? [];
+  if (account && number) await client.trustIdentity({ account, safetyNumber: digits(number) });
 }
 
 /** Gives sends that an earlier command left pending a moment to go out. */
@@ -108,6 +118,7 @@ export async function withAccount(
       handlerTimeoutMs: LONGEST_TIMER_MS,
       logger: { warn: log, error: log },
     });
+    await trustByName(client, flags);
     watchIdentities(client, flags, notify);
     const dismissed$ = client.connection$.pipe(
       filter(({ state, reason }) => state === 'stopped' && reason !== undefined && reason in DISMISSALS),

@@ -14,7 +14,11 @@ const ACCOUNT = [
   flag('--passphrase-file <file>', 'encrypts the store; or set SEALSTREAM_PASSPHRASE'),
   flag('--jwt-file <file>', 'for a Relay that asks for a JWT at registration; or set SEALSTREAM_JWT'),
   flag('--link-code-file <file>', 'join the account as a further device; or set SEALSTREAM_LINK_CODE'),
-  flag('--trust <safety-number>', 'accept the new key of the contact who has this safety number'),
+  flag(
+    '--trust <safety-number>',
+    'accept the new key of the contact who has this safety number; after --reject, name:number',
+  ),
+  flag('--reject <safety-number>', 'refuse the new key that has this safety number, and keep the old one'),
 ];
 
 function atLeastOne(text: string): number {
