@@ -40,7 +40,8 @@ export function appOn(
   const host = stage.addHost(account, self.deviceId);
   const note = (happening: Happening) => stage.note(host.name, happening);
   const dice = chance(run.seed, host.name);
-  const disk = diskUnder(bug.store?.(storeWith(rows)) ?? storeWith(rows), bug.disk);
+  const store = storeWith(rows, run);
+  const disk = diskUnder(bug.store?.(store) ?? store, bug.disk);
   /** The client's id for each message that it took in, and the app's. */
   const ids = new Map<string, string>();
   let process: Process | undefined;
@@ -70,6 +71,7 @@ export function appOn(
     note({ type: 'faultReported', code, message });
     if (code === 'MESSAGE_LOST') note({ type: 'reportedLost', count: 1 });
     if (code === 'MESSAGE_EXPIRED') note({ type: 'reportedLost', count: parseInt(message) });
+    if (code === 'NOT_A_MEMBER') note({ type: 'refused', id: ids.get(messageId!) });
     if (ids.has(messageId!)) note({ type: 'setback', id: ids.get(messageId!) });
     else if (code === 'STORE_FAILED' || code === 'DECRYPTION_FAILED') note({ type: 'setback' });
   }

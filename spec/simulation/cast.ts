@@ -1,8 +1,11 @@
+import { Database } from '@signalapp/sqlcipher';
 import { openClient } from '../../src/client/open-client.js';
 import type { RelayStorage } from '../../src/relay/storage/port.js';
-import { memoryStore, openStore, type Store } from '../../src/store/store.js';
+import { migrate } from '../../src/store/migrate.js';
+import { connect } from '../../src/store/sql.js';
+import { memoryStore, openStore, type Store, storeOver } from '../../src/store/store.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
-import { execute } from '../../src/testing/run.js';
+import { execute, type Run } from '../../src/testing/run.js';
 import { SILENT } from '../../src/testing/world/relay-host.js';
 import { join } from '../relay/support/wire-client.js';
 import { type Self, selfOf } from './message-keys.js';
@@ -73,8 +76,12 @@ export const cast = once(async ({ run, boot, addHost }) => {
 export type Cast = Awaited<ReturnType<typeof cast>>;
 export type BareCast = Awaited<ReturnType<typeof bareCast>>;
 
-export function storeWith(rows: Rows): Store {
-  const store = memoryStore();
+/** A store in memory, which is freed when the run ends. */
+export function storeWith(rows: Rows, run: Run): Store {
+  const database = new Database(':memory:');
+  migrate(database);
+  run.cleanUps.push(async () => database.close());
+  const store = storeOver(() => connect(database, () => undefined));
   const sql = openStore(store);
   for (const [query, values] of [['BEGIN', []], ...rows, ['COMMIT', []]] as Rows) sql.run(query, ...values);
   sql.close();

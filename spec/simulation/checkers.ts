@@ -26,6 +26,7 @@ function* noAckBeforeWork(history: History) {
   for (const entry of history) {
     if (entry.type === 'arrived') ids.set(entry.relayId, entry.id);
     if (entry.type === 'handled') done.add(entry.id);
+    if (entry.type === 'refused') done.add(entry.id!);
     if (entry.type === 'damaged') done.add(ids.get(entry.relayId)!);
     if (entry.type !== 'acknowledged') continue;
     for (const id of entry.relayIds.map((relayId) => ids.get(relayId))) {

@@ -12,6 +12,8 @@ export type Happening =
   /** The work on a message failed before the handler saw it. With no `id`, it may have been any. */
   | { type: 'setback'; id?: string }
   | { type: 'reportedLost'; count: number }
+  /** The client turned a group message down, and said so. That is its work, but does not excuse it if it was owed. */
+  | { type: 'refused'; id?: string }
   /** The device's only copy was damaged. */
   | { type: 'damaged'; relayId: string }
   /** The device ended with no chance to record what it had done. A bare mailbox has no store, and `forgetsAll`. */
