@@ -134,7 +134,7 @@ describe('the outbox', () => {
       const store = storeOver(() => {
         const sql = openStore(memoryStore());
         const run: typeof sql.run = (query, ...params) => {
-          isEncrypting ||= query.startsWith('UPDATE jobs SET outgoing');
+          isEncrypting ||= query.startsWith('REPLACE INTO ciphertexts');
           return sql.run(query === 'COMMIT' && isEncrypting && isFull ? 'SELECT * FROM a_full_disk' : query, ...params);
         };
         return { ...sql, run };
@@ -244,7 +244,7 @@ describe('the outbox', () => {
 
   for (const [damage, arrived, faults] of [
     ["UPDATE jobs SET record = 'damaged'", ['b'], ['STORE_FAILED']],
-    ["UPDATE jobs SET outgoing = 'damaged'", ['a', 'b'], []],
+    ["UPDATE ciphertexts SET outgoing = 'damaged'", ['a', 'b'], []],
     ["UPDATE sends SET record = 'damaged'", ['a', 'b'], []],
   ] as const) {
     it(`goes on past a damaged row: ${damage}`, () =>

@@ -38,6 +38,17 @@ export interface HookRun<T> {
 }
 
 const running = new AsyncLocalStorage<RunningHook>();
+const tracked = { hooks: 0, isChecking: false };
+
+/** Tracking slows every promise of the process, so it is switched off in a turn that finds no hook running. */
+function stopTrackingSoon(): void {
+  if (tracked.isChecking) return;
+  tracked.isChecking = true;
+  setImmediate(() => {
+    tracked.isChecking = false;
+    if (tracked.hooks === 0) running.disable();
+  });
+}
 
 /** The hook of this client from which the current code was called, if it still runs. */
 export function callingHook({ facts }: Context): RunningHook | undefined {
@@ -65,6 +76,7 @@ export async function runHook<T>(context: Context, run: HookRun<T>): Promise<voi
   const controller = new AbortController();
   const client = context.client();
   cancelled?.throwIfAborted();
+  tracked.hooks++;
   try {
     // The signal is made on first use: most handlers never look at it.
     const given = {
@@ -108,5 +120,6 @@ export async function runHook<T>(context: Context, run: HookRun<T>): Promise<voi
     );
   } finally {
     hook.isOver = true;
+    if (--tracked.hooks === 0) stopTrackingSoon();
   }
 }

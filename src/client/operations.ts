@@ -31,7 +31,6 @@ export function operations(
       const serialBefore = lastSerial;
       const sessions = new Sessions(local, tables.keys, new Date(now));
       const result = await work({
-        ...tables,
         now,
         stamp,
         afterCommit,
@@ -39,6 +38,7 @@ export function operations(
         senderKeys: new SenderKeys(local, tables.keys, stamp),
         nextSerial: () =>
           (lastSerial = Math.max(lastSerial + 1, Math.min(now * SERIALS_PER_MS, MAX_SERIAL_FROM_CLOCK))),
+        ...tables,
       });
       sessions.flush();
       tables.counts.flush();

@@ -6,6 +6,13 @@ export function gather(runtime: Runtime): Promise<void> {
   return runtime.hold(nextTurn());
 }
 
+const ITEMS_PER_TURN = 25;
+
+/** libsignal's promises can chain with no turn of the event loop, so a long run of them makes room for other events. */
+export function breathe(runtime: Runtime, itemsDone: number): Promise<void> | undefined {
+  return itemsDone > 0 && itemsDone % ITEMS_PER_TURN === 0 ? gather(runtime) : undefined;
+}
+
 /** Gives a function that runs tasks one at a time, in call order. */
 export function oneAtATime(): <T>(task: () => Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();

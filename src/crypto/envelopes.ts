@@ -87,7 +87,7 @@ export async function openEnvelope(
   const bytes = fromBase64(message.envelope);
   if (message.sender) {
     const ciphertext = { type: bytes[HEADER_BYTES] ?? 0, bytes: bytes.subarray(HEADER_BYTES + 1) };
-    return { ...readHeader(bytes), sender: checkedSender(message.sender), ciphertext };
+    return { sender: checkedSender(message.sender), ciphertext, ...readHeader(bytes) };
   }
   const content = await sealedSenderDecryptToUsmc(bytes, identityStore(local)).catch(() => {
     throw invalidEnvelope('it could not be unsealed');
@@ -98,9 +98,9 @@ export async function openEnvelope(
   );
   if (!certified) throw invalidEnvelope('its sender certificate is forged, or had expired');
   return {
-    ...readHeader(asBuffer(content.groupId() ?? new Uint8Array())),
     sender: checkedSender(certified),
     ciphertext: { type: content.msgType(), bytes: content.contents() },
     certifiedKey: certified.identityKey,
+    ...readHeader(asBuffer(content.groupId() ?? new Uint8Array())),
   };
 }

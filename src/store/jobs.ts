@@ -56,7 +56,7 @@ export class JobTable {
 
   add(job: NewJob): void {
     const phase = job.kind === 'sender-key' ? 0 : 1;
-    this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, NULL)', job.lane, job.serial, phase, JSON.stringify(job));
+    this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?)', job.lane, job.serial, phase, JSON.stringify(job));
   }
 
   /**
@@ -65,7 +65,7 @@ export class JobTable {
    */
   first(lane: string, limit: number, skipped = 0): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
     const query =
-      'SELECT seq, serial, record, outgoing FROM jobs WHERE lane = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?';
+      'SELECT seq, serial, record, outgoing FROM jobs LEFT JOIN ciphertexts USING (seq) WHERE lane = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?';
     const rows = this.sql.all<{ seq: number; serial: number; record: string; outgoing: string | null }>(
       query,
       lane,
@@ -76,14 +76,15 @@ export class JobTable {
     const damaged: Pick<Job, 'seq' | 'serial'>[] = [];
     for (const { seq, serial, record, outgoing } of rows) {
       const job = parseJson(record) as NewJob | undefined;
-      if (job?.kind) jobs.push({ ...job, seq, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined });
+      if (job?.kind) jobs.push({ seq, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined, ...job });
       else damaged.push({ seq, serial });
     }
     return { jobs, damaged };
   }
 
   setOutgoing(seq: number, outgoing: Outgoing | undefined): void {
-    this.sql.run('UPDATE jobs SET outgoing = ? WHERE seq = ?', outgoing ? JSON.stringify(outgoing) : null, seq);
+    if (outgoing) this.sql.run('REPLACE INTO ciphertexts VALUES (?, ?)', seq, JSON.stringify(outgoing));
+    else this.sql.run('DELETE FROM ciphertexts WHERE seq = ?', seq);
   }
 
   delete(seq: number): void {

@@ -1,6 +1,7 @@
 /** Marks the file as ours: "SlSt". */
 export const APPLICATION_ID = 0x536c5374;
 
+// Large values have tables of their own, so that they are written once, and not again when the row beside them changes.
 const FORMAT_1 = `
   CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE counts (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
@@ -40,12 +41,14 @@ const FORMAT_1 = `
 
   CREATE TABLE sends (
     serial INTEGER PRIMARY KEY, client_message_id TEXT, finished INTEGER NOT NULL, at INTEGER NOT NULL,
-    record TEXT NOT NULL, payload BLOB);
+    record TEXT NOT NULL);
+  CREATE TABLE payloads (serial INTEGER PRIMARY KEY, payload BLOB NOT NULL);
   CREATE UNIQUE INDEX sends_by_id ON sends (client_message_id) WHERE client_message_id IS NOT NULL;
   CREATE INDEX sends_by_age ON sends (at);
   CREATE TABLE jobs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, serial INTEGER NOT NULL, phase INTEGER NOT NULL,
-    record TEXT NOT NULL, outgoing TEXT);
+    record TEXT NOT NULL);
+  CREATE TABLE ciphertexts (seq INTEGER PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, outgoing TEXT NOT NULL);
   CREATE INDEX jobs_in_order ON jobs (lane, serial, phase);
   CREATE INDEX jobs_by_send ON jobs (serial);
   CREATE TABLE copies (

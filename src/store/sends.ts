@@ -41,18 +41,19 @@ export class SendTable {
 
   add(send: Send, payload: Bytes, now: number): void {
     this.sql.run(
-      'INSERT INTO sends VALUES (?, ?, 0, ?, ?, ?)',
+      'INSERT INTO sends VALUES (?, ?, 0, ?, ?)',
       send.serial,
       idColumn(send.clientMessageId),
       now,
       JSON.stringify(send),
-      payload,
     );
+    this.setPayload(send.serial, payload);
     this.counts.add('pending_sends', 1);
   }
 
   addControl(serial: number, payload: Bytes, now: number): void {
-    this.sql.run("INSERT INTO sends VALUES (?, NULL, 1, ?, 'null', ?)", serial, now, payload);
+    this.sql.run("INSERT INTO sends VALUES (?, NULL, 1, ?, 'null')", serial, now);
+    this.setPayload(serial, payload);
   }
 
   get(serial: number): Send | undefined {
@@ -79,26 +80,25 @@ export class SendTable {
   }
 
   payload(serial: number): Bytes | undefined {
-    return (
-      this.sql.get<{ payload: Bytes | null }>('SELECT payload FROM sends WHERE serial = ?', serial)?.payload ??
-      undefined
-    );
+    return this.sql.get<{ payload: Bytes }>('SELECT payload FROM payloads WHERE serial = ?', serial)?.payload;
   }
 
-  replacePayload(serial: number, payload: Bytes): void {
-    this.sql.run('UPDATE sends SET payload = ? WHERE serial = ?', payload, serial);
+  setPayload(serial: number, payload: Bytes): void {
+    this.sql.run('REPLACE INTO payloads VALUES (?, ?)', serial, payload);
   }
 
   /** Deletes the plaintext, unless a job or a retry copy still needs it. */
   releasePayload(serial: number): void {
-    const query = `UPDATE sends SET payload = NULL WHERE serial = ? AND finished
-      AND NOT EXISTS (SELECT 1 FROM copies WHERE serial = sends.serial) AND NOT EXISTS (SELECT 1 FROM jobs WHERE serial = sends.serial)`;
+    const query = `DELETE FROM payloads WHERE serial = ?
+      AND NOT EXISTS (SELECT 1 FROM copies WHERE serial = payloads.serial)
+      AND NOT EXISTS (SELECT 1 FROM jobs WHERE serial = payloads.serial)`;
     this.sql.run(query, serial);
   }
 
   delete(serial: number): void {
     this.sql.run('DELETE FROM copies WHERE serial = ?', serial);
     this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
+    this.sql.run('DELETE FROM payloads WHERE serial = ?', serial);
     const [row] = this.sql.all<{ finished: number }>('DELETE FROM sends WHERE serial = ? RETURNING finished', serial);
     if (row && !row.finished) this.counts.add('pending_sends', -1);
   }

@@ -142,7 +142,8 @@ describe('Sending to a group', () => {
       await link(bob);
       const to = await group(alice, [bob, carol]);
       const [receipts, status] = [record<any>(alice.receipts$), record<any>(alice.sendStatus('m'))];
-      const plaintexts = () => alice.sql.all("SELECT 1 FROM sends WHERE client_message_id = 'm' AND payload NOT NULL");
+      const plaintexts = () =>
+        alice.sql.all("SELECT 1 FROM sends JOIN payloads USING (serial) WHERE client_message_id = 'm'");
       await carol.stop();
       await alice.send(to, 'hi', { clientMessageId: 'm' });
       await settle();

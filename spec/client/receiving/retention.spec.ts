@@ -29,10 +29,10 @@ describe('what a client keeps', () => {
       const glass = glassStore();
       const [alice, bob] = [await world.client('alice', { store: glass.store }), await world.client('bob')];
       await alice.send('bob', 'a');
-      expect(glass.count('sends WHERE payload IS NOT NULL')).to.equal(1);
+      expect(glass.count('payloads')).to.equal(1);
       watch(world, bob);
       await world.advance('1m');
-      expect(glass.count('sends WHERE payload IS NOT NULL')).to.equal(0);
+      expect(glass.count('payloads')).to.equal(0);
     }));
 
   it('[K6] keeps done markers for 45 days, and a pending message for good', () =>

@@ -44,7 +44,7 @@ function payloadAt(tx: Tx, serial: number, group: GroupState): Bytes | undefined
   if (payload?.content.kind !== 'message') return undefined;
   if (payload.content.group?.revision === group.revision) return stored;
   const current = writePayload({ ...payload.content, group: refOf(group) }, payload.body);
-  tx.sends.replacePayload(serial, current);
+  tx.sends.setPayload(serial, current);
   return current;
 }
 

@@ -55,12 +55,12 @@ export async function accept(
     const arrival: Arrival = {
       id: messageId ?? message.messageId,
       relayId: message.messageId,
-      sender: { ...sender, account: decrypted.senderName },
+      sender: { account: decrypted.senderName, ...sender },
       sealed: envelope.certifiedKey !== undefined,
       enqueuedAt: message.enqueuedAt,
     };
     tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, !!key, tx.now);
-    return { messageId, work: { ...payload, seq, arrival }, isNew: true };
+    return { messageId, work: { seq, arrival, ...payload }, isNew: true };
   }
 
   switch (content.kind) {

@@ -61,8 +61,16 @@ export class Consumer {
     if (!consumer) return false;
     const { handler, subscriber, left } = consumer;
     try {
-      const run = { name: 'The message handler', value: message, attempt, cancelled: left, graceMs: HANDLER_GRACE_MS };
-      if (handler) await runHook(this.context, { ...run, handler });
+      const name = 'The message handler';
+      if (handler)
+        await runHook(this.context, {
+          name,
+          handler,
+          value: message,
+          attempt,
+          cancelled: left,
+          graceMs: HANDLER_GRACE_MS,
+        });
     } catch (error) {
       if (left.aborted) return false;
       throw error;

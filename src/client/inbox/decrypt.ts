@@ -93,5 +93,5 @@ export async function decrypt(
     });
   }
   if (trial.spendsPreKey) tx.afterCommit(() => context.facts.preKeyUsed$.next());
-  return { ...payload, plaintext, senderName: name };
+  return { plaintext, senderName: name, ...payload };
 }

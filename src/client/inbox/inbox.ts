@@ -11,7 +11,7 @@ import type { Context } from '../context.js';
 import type { GroupSync } from '../groups/sync.js';
 import { runHook } from '../hooks.js';
 import { check, is } from '../input.js';
-import { gather } from '../queues.js';
+import { breathe } from '../queues.js';
 import { relayReceiptListener } from '../receipts/incoming.js';
 import type { OutgoingReceipts } from '../receipts/outgoing.js';
 import type { Intake } from './accept.js';
@@ -22,9 +22,6 @@ import { HandOff } from './hand-off.js';
 import { ingest } from './ingest.js';
 import { perform } from './perform.js';
 import { readWork } from './work.js';
-
-/** libsignal's promises can chain without a turn of the event loop, and the app's own events would wait for a batch. */
-const MESSAGES_PER_TURN = 25;
 
 export interface Inbox {
   /** What the mailbox calls. */
@@ -82,7 +79,7 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
   function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
     return context.transact(async (tx) => {
       for (const [index, message] of messages.entries()) {
-        if (index > 0 && index % MESSAGES_PER_TURN === 0) await gather(context.runtime);
+        await breathe(context.runtime, index);
         const intake = await ingest(context, tx, message);
         tx.afterCommit(() => {
           intakes.set(message.messageId, intake);

@@ -31,7 +31,7 @@ export function envelopeKey({ accountId, deviceId }: DeviceAddress, serial: numb
 export function readWork(row: PendingRow): Work | undefined {
   const arrival = parseJson(row.arrival) as Arrival | undefined;
   const payload = row.payload && readPayload(row.payload);
-  return arrival?.sender && payload ? { ...payload, seq: row.seq, arrival } : undefined;
+  return arrival?.sender && payload ? { seq: row.seq, arrival, ...payload } : undefined;
 }
 
 /** Its key is spent and its plaintext unreadable, so all that is left to do is to say so, once. */

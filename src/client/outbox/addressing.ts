@@ -80,7 +80,7 @@ export function reach(postal: Postal, tx: Tx, { accountId, name, deviceId: only,
   if (!contact || !devices || (devices.length === 0 && !mayBeEmpty))
     return want(only === undefined ? undefined : [only]);
   if (channel === 'ephemeral-out') renewEphemeralSessions(tx, contact);
-  const lacking = devices.filter((device) => !tx.sessions.canEncrypt({ ...device, accountId }, channel));
+  const lacking = devices.filter((device) => !tx.sessions.canEncrypt({ accountId, ...device }, channel));
   return lacking.length > 0 ? want(lacking.map(({ deviceId }) => deviceId)) : { contact, devices };
 }
 

@@ -56,7 +56,7 @@ export function admit(context: Context, tx: Tx, drafts: readonly Draft[]): (Send
       'groupId' in to
         ? ({ kind: 'group', accountId: context.self.accountId, ...to } as const)
         : ({ kind: 'direct', accountId: to.accountId, name: to.account } as const);
-    queueJob(context, tx, { ...job, lane: laneOf(to), serial: send.serial });
+    queueJob(context, tx, { lane: laneOf(to), serial: send.serial, ...job });
     tx.afterCommit(() => context.facts.statusChanged$.next({ clientMessageId, state: 'pending' }));
     return send;
   });

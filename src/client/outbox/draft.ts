@@ -58,7 +58,9 @@ export function readDraft(
   if (size > MAX_BODY_BYTES)
     throw new SealstreamError('MESSAGE_TOO_LARGE', `The body has ${size} bytes, and the limit is ${MAX_BODY_BYTES}`);
   return {
-    ...options,
+    contentType: options.contentType,
+    ephemeral: options.ephemeral,
+    requestReceipt: options.requestReceipt,
     to: readRecipient(to),
     clientMessageId,
     body,

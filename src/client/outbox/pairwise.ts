@@ -4,6 +4,7 @@ import type { Job } from '../../store/jobs.js';
 import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../context.js';
 import { SESSION_REPAIR_INTERVAL_MS } from '../limits.js';
+import { breathe } from '../queues.js';
 import { isBoundTo } from '../retries/answer.js';
 import { type Address, identityObstacle, isObstacle, type Obstacle, type Route, route } from './addressing.js';
 import { REQUEST_SIZE, sizeOf } from './dispatcher.js';
@@ -66,7 +67,7 @@ async function encryptJob(postal: Postal, tx: Tx, job: Job, found: Route): Promi
   // A pre-message has no retry copy, so that no resend can hand out a sender key. A resend has its copy already.
   if (job.payload === undefined && kind !== 'resend') {
     for (const device of found.devices)
-      tx.copies.set({ ...device, serial, accountId, identityKey: found.contact.identityKey });
+      tx.copies.set({ serial, accountId, identityKey: found.contact.identityKey, ...device });
   }
   return outgoing;
 }
@@ -82,6 +83,7 @@ async function encryptRun(
   const isSealed = new Map<string, boolean>();
   let size = 0;
   for (const job of jobs) {
+    if (!job.outgoing) await breathe(postal.runtime, ready.length);
     const outgoing = job.outgoing ?? (await encryptJob(postal, tx, job, routes.get(keyOf(job)) as Route));
     if (!outgoing || !('post' in outgoing)) {
       abandon(postal, tx, job, new SealstreamError('STORE_FAILED', 'The message is missing from the store'));

@@ -23,7 +23,7 @@ function combine<T>(sofar: T | null | undefined, next: T | undefined, both: (a: 
 /** Over several posts, `duplicate` is the AND and `expiresAt` the earliest. One post without a field spoils it. */
 export function counting(send: Send, devices: number, { duplicate, expiresAt }: Acceptance): Send {
   const tally: Tally = {
-    ...send.tally,
+    skipped: send.tally.skipped,
     devices: send.tally.devices + devices,
     duplicate: combine(send.tally.duplicate, duplicate, (a, b) => a && b),
     expiresAt: combine(send.tally.expiresAt, expiresAt, Math.min),
