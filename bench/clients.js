@@ -8,13 +8,13 @@ import { BODY_BYTES, median, medianMs, outstanding, rate } from './measure.js';
 export const body = randomBytes(BODY_BYTES);
 const key = Buffer.alloc(32, 7);
 
-export const storeOf = (folder, name) => sqliteStore(join(folder, `${name}.db`), { key });
+const storeOf = (folder, name) => sqliteStore(join(folder, `${name}.db`), { key });
 
 export const openClient = (relayUrl, folder, account, options) =>
   createClient({ relayUrl, account, store: storeOf(folder, account), ...options });
 
 /** Alice and Bob, past their first exchange. */
-export async function acquainted(url, folder, sealed) {
+async function acquainted(url, folder, sealed) {
   const options = { sealedSender: sealed ? 'preferred' : 'disabled' };
   const [alice, bob] = [await openClient(url, folder, 'alice', options), await openClient(url, folder, 'bob', options)];
   for (const [from, to] of [

@@ -5,7 +5,7 @@ export const BODY_BYTES = 256;
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** libsignal's objects are freed only after a major collection. */
-export async function collect() {
+async function collect() {
   globalThis.gc();
   await nextTurn();
 }
