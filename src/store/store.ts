@@ -50,14 +50,19 @@ export function sqliteStore(path: string, options: { key?: Uint8Array | string }
   return storeOver(() => openStoreFile(file, ownKey));
 }
 
+/** The binding frees a database only when it is closed. */
+const unreachableStores = new FinalizationRegistry<Database>((database) => database.close());
+
 /** A store that lasts as long as this object does. After `close()`, a new client can carry on from it. */
 export function memoryStore(): Store {
-  let database: Database | undefined;
-  let isOpen = false;
+  // Both the store and an open connection hold this.
+  const state = { database: new Database(':memory:'), isOpen: false };
+  unreachableStores.register(state, state.database);
   return storeOver(() => {
-    if (isOpen) throw new SealstreamError('STORE_LOCKED', 'Another client has the store open', { retryable: true });
-    migrate((database ??= new Database(':memory:')));
-    isOpen = true;
-    return connect(database, () => (isOpen = false));
+    if (state.isOpen)
+      throw new SealstreamError('STORE_LOCKED', 'Another client has the store open', { retryable: true });
+    migrate(state.database);
+    state.isOpen = true;
+    return connect(state.database, () => (state.isOpen = false));
   });
 }
