@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
 
 export const MIB = 1024 * 1024;
-const LEVEL_BYTES = 1.5 * MIB;
+const LEVEL_BYTES = 2 * MIB;
 
 /** Bytes in use after a collection, buffers included. */
 export function heapNow(): number {

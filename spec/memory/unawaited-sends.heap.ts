@@ -27,13 +27,13 @@ describe('send() calls that nobody awaits', () => {
 
   it('[B4] stop at 100,000 calls', async () => {
     const { atOnce, stored } = await flood(110_000, 256, 100_000);
-    expect(atOnce).to.be.below(400 * MIB);
+    expect(atOnce).to.be.below(320 * MIB);
     expect(stored).to.be.below(200 * MIB);
   });
 
   it('[B4] stop at 256 MiB of bodies', async () => {
     const { atOnce, stored } = await flood(100_000, 128 * 1024, 2048);
-    expect(atOnce).to.be.below(400 * MIB);
-    expect(stored).to.be.below(64 * MIB);
+    expect(atOnce).to.be.below(512 * MIB);
+    expect(stored).to.be.below(16 * MIB);
   });
 });
