@@ -1,9 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { firstValueFrom } from 'rxjs';
+import { fileURLToPath } from 'node:url';
+import { delay, firstValueFrom, lastValueFrom, map, skip, take, toArray } from 'rxjs';
 import { createClient, sqliteStore } from 'sealstream';
-import { BODY_BYTES, median, medianMs, outstanding, rate } from './measure.js';
+import { BODY_BYTES, median, outstanding, rate } from './measure.js';
+import { startServer } from './processes.js';
+
+const WARM_UP_MESSAGES = 700;
 
 export const body = randomBytes(BODY_BYTES);
 const key = Buffer.alloc(32, 7);
@@ -61,18 +65,27 @@ export async function drain(url, folder, count, sealed) {
   return { perSecond, peakHeap, stallMs: stalls.max / 1e6 };
 }
 
-/** From `send()` to `messages$`, in turns, with the link left idle in between. */
+/** Answers each message after a pause that lets the link fall idle, with the time of sending in the body. */
+export function echo(client, to) {
+  const answer = () => {
+    const stamped = Buffer.from(body);
+    stamped.writeBigUInt64BE(process.hrtime.bigint());
+    client.send(to, stamped).catch(() => undefined);
+  };
+  client.consume().pipe(delay(3)).subscribe(answer);
+}
+
+/** From `send()` in Bob's process to `messages$` in Alice's, in turns, once the code is warm. */
 export async function latencyMs(url, folder, count) {
   const { alice, bob } = await acquainted(url, folder, false);
-  for (const client of [alice, bob]) client.consume().subscribe();
-  const times = [];
-  for (let index = 0; index < count; index++) {
-    const [from, to] = index % 2 ? [bob, alice] : [alice, bob];
-    let sent;
-    times.push(await medianMs(1, () => ((sent = from.send(to.account, body)), firstValueFrom(to.messages$))));
-    await sent;
-    await new Promise((resolve) => setTimeout(resolve, 15));
-  }
-  await Promise.all([alice.close(), bob.close()]);
-  return median(times);
+  await bob.close();
+  const script = fileURLToPath(new URL('echo-process.js', import.meta.url));
+  const bobsProcess = await startServer(process.execPath, [script, url, folder], 'stdout', /(ready)/);
+  const sinceMs = (message) => Number(process.hrtime.bigint() - Buffer.from(message.body).readBigUInt64BE()) / 1e6;
+  const times = lastValueFrom(alice.messages$.pipe(skip(WARM_UP_MESSAGES), map(sinceMs), take(count), toArray()));
+  echo(alice, 'bob');
+  await alice.send('bob', body);
+  await times;
+  await Promise.all([alice.close(), bobsProcess.stop()]);
+  return median(await times);
 }

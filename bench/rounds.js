@@ -42,12 +42,12 @@ async function drainBacklog(scratch, count) {
 
 export const ROUNDS = {
   async identified() {
-    const floor = await identifiedFloor(5000);
+    const floor = await identifiedFloor(MESSAGES);
     const ours = await sendAndDrain(false);
     return { drain: [ours.perSecond, floor.decrypt], send: [ours.send, floor.encrypt], stall: [ours.stallMs] };
   },
   async sealed() {
-    const floor = await sealedFloor(2000);
+    const floor = await sealedFloor(5000);
     const ours = await sendAndDrain(true);
     return { sealed: [ours.perSecond, floor], sealedStall: [ours.stallMs] };
   },

@@ -7,6 +7,7 @@ const ONCE_FAILED: [Level, string, number[]][] = [
   ['full', 'a loss where a resend was only waiting for its session repair', [543]],
   ['full', "an early acknowledgment where a former member's message was refused", [607]],
   ['full', 'a damaged inbox row that was acknowledged in silence', [118]],
+  ['full', 'a damaged row of deferred mail that was never acknowledged', [1850]],
   ['full', "a handler's timer that outlived stop()", [123, 135, 143, 144, 179]],
   ['full', 'a repeated send that never settled', [101, 126, 142, 151, 178, 180, 184, 206, 210, 211, 214, 218]],
 ];

@@ -9,6 +9,8 @@ import { connect, type Sql, storeFailed } from './sql.js';
 const OWNER_ONLY = 0o600;
 const PAGE_BYTES = 4096;
 const CACHE_KIB = 16 * 1024;
+/** A longer log lets more writes to one page share a checkpoint. */
+const CHECKPOINT_PAGES = 4000;
 const SQLITE_MAGIC = 'SQLite format 3\0';
 const APPLICATION_ID_OFFSET = 68;
 
@@ -76,7 +78,8 @@ function openDatabase(path: string, key: Uint8Array | string | undefined): Datab
     migrate(database);
     chmodSync(path, OWNER_ONLY);
     database.exec(
-      `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -${CACHE_KIB};`,
+      `PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; 
+      PRAGMA cache_size = -${CACHE_KIB}; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES};`,
     );
     return database;
   } catch (error) {

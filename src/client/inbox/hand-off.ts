@@ -2,10 +2,11 @@ import { NEVER, Subject, switchMap, timer } from 'rxjs';
 import { asSealstreamError, hasCode, withDetails } from '../../core/errors.js';
 import { failedWorkWaitMs } from '../../mailbox/waits.js';
 import type { Attempts, PendingRow } from '../../store/inbox.js';
+import { parseJson } from '../../wire/codec.js';
 import type { Context } from '../context.js';
 import { oneAtATime } from '../queues.js';
 import type { DoneList } from './done-list.js';
-import { dropDamaged, readWork, type Work } from './work.js';
+import { type Arrival, dropDamaged, readWork, type Work } from './work.js';
 
 /** A walk over the store's pending work, oldest first. */
 interface Sweep {
@@ -132,6 +133,7 @@ export class HandOff {
     } else if (!this.done.has(row.seq)) {
       await this.context
         .transact((tx) => dropDamaged(this.context, tx, row.seq))
+        .then(() => this.done.add(row.seq, (parseJson(row.arrival) as Arrival | undefined)?.relayId))
         .catch((error: unknown) => this.#sweepFailed(sweep, error));
     }
   }
