@@ -4,7 +4,7 @@ import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { fileURLToPath } from 'node:url';
 import { delay, firstValueFrom, lastValueFrom, map, skip, take, toArray } from 'rxjs';
 import { createClient, sqliteStore } from 'sealstream';
-import { BODY_BYTES, median, outstanding, rate } from './measure.js';
+import { BODY_BYTES, IDLE_MS, median, outstanding, rate } from './measure.js';
 import { startServer } from './processes.js';
 
 const WARM_UP_MESSAGES = 700;
@@ -72,7 +72,7 @@ export function echo(client, to) {
     stamped.writeBigUInt64BE(process.hrtime.bigint());
     client.send(to, stamped).catch(() => undefined);
   };
-  client.consume().pipe(delay(3)).subscribe(answer);
+  client.consume().pipe(delay(IDLE_MS)).subscribe(answer);
 }
 
 /** From `send()` in Bob's process to `messages$` in Alice's, in turns, once the code is warm. */

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 
 export const BODY_BYTES = 256;
 
@@ -19,10 +19,14 @@ export async function rate(count, work) {
   return (count * 1000) / (performance.now() - start);
 }
 
-/** The median time of `count` runs, in milliseconds. */
+/** Long enough for the commits that follow a message to end. */
+export const IDLE_MS = 3;
+
+/** The median time of `count` runs, in milliseconds, each on an idle link. */
 export async function medianMs(count, work) {
   const times = [];
   for (let index = 0; index < count; index++) {
+    await sleep(IDLE_MS);
     const start = performance.now();
     await work(index);
     times.push(performance.now() - start);
