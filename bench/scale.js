@@ -7,6 +7,8 @@ import { promisify } from 'node:util';
 import { firstValueFrom, Subject } from 'rxjs';
 import { createClient, memoryStore } from 'sealstream';
 import { hostedMailbox, subscribeMailbox } from 'sealstream/mailbox';
+import { Agent, fetch } from 'undici';
+import { WebSocket } from 'ws';
 import { body, openClient } from './clients.js';
 import { mailboxRates } from './mailbox.js';
 import { median, medianMs, outstanding } from './measure.js';
@@ -16,6 +18,10 @@ import { postBurst, wireDevice } from './wire-device.js';
 const SOCKETS = 10_000;
 const ms = (value) => `${Number(value.toPrecision(3))} ms`;
 const perSecond = (value) => `${Number(value.toPrecision(3)).toLocaleString('en-US')}/s`;
+
+// The devices share their HTTP connections. With one each, the processes would run out of file descriptors.
+const dispatcher = new Agent({ connections: 64 });
+const pooledFetch = (url, init) => fetch(url, { ...init, dispatcher });
 
 async function metric(url, name) {
   const text = await (await fetch(`${url}/metrics`)).text();
@@ -42,7 +48,7 @@ async function sockets(folder) {
   const arrived$ = new Subject();
   const subscriptions = [];
   for (const { token } of devices) {
-    const transport = hostedMailbox({ relayUrl: url, getToken: () => token });
+    const transport = hostedMailbox({ relayUrl: url, getToken: () => token, fetch: pooledFetch, WebSocket });
     subscriptions.push(subscribeMailbox(transport, { onEnvelope: () => arrived$.next() }).subscribe());
     if (subscriptions.length % 200 === 0) await untilConnected(url, subscriptions.length);
   }
