@@ -34,3 +34,12 @@ export interface KeyStorage {
   senderKey(sender: DeviceAddress, distributionId: string): SenderKey | undefined;
   saveSenderKey(sender: DeviceAddress, distributionId: string, key: SenderKey, now: number): void;
 }
+
+/** A damaged record counts as none: a retry request, a fresh bundle or a new sender key then replaces it. */
+export function readRecord<T>(type: { deserialize(bytes: Bytes): T }, bytes: Bytes | undefined): T | null {
+  try {
+    return bytes ? type.deserialize(bytes) : null;
+  } catch {
+    return null;
+  }
+}

@@ -17,21 +17,13 @@ import {
   type OutgoingCiphertext,
   parsed,
 } from './ciphertext.js';
-import type { KeyStorage } from './key-storage.js';
+import { type KeyStorage, readRecord } from './key-storage.js';
 import { type LocalDevice, protocolAddress } from './local-device.js';
 
 /** One sender key, read before libsignal runs and written only by `keep`. */
 interface Scratch extends SenderKeyStore {
   readonly groupId: string | undefined;
   keep(groupId: string): void;
-}
-
-function readRecord(bytes: Bytes | undefined): SenderKeyRecord | null {
-  try {
-    return bytes ? SenderKeyRecord.deserialize(bytes) : null;
-  } catch {
-    return null;
-  }
 }
 
 /** The sender keys of groups, ours and our peers'. Each is bound to one sender and one group. */
@@ -43,7 +35,7 @@ export class SenderKeys {
   ) {}
 
   hasOwn(distributionId: string): boolean {
-    return readRecord(this.storage.senderKey(this.local, distributionId)?.record) !== null;
+    return readRecord(SenderKeyRecord, this.storage.senderKey(this.local, distributionId)?.record) !== null;
   }
 
   /** Our key as it stands, created if need be. It opens nothing that was encrypted earlier. */
@@ -84,7 +76,7 @@ export class SenderKeys {
 
   #scratch(sender: DeviceAddress, distributionId: string): Scratch {
     const stored = this.storage.senderKey(sender, distributionId);
-    let record = readRecord(stored?.record);
+    let record = readRecord(SenderKeyRecord, stored?.record);
     return {
       groupId: stored?.groupId,
       getSenderKey: () => Promise.resolve(record),

@@ -24,7 +24,7 @@ import {
   parsed,
 } from './ciphertext.js';
 import { publicKeyOf } from './identity.js';
-import type { Channel, KeyStorage } from './key-storage.js';
+import { type Channel, type KeyStorage, readRecord } from './key-storage.js';
 import { identityStore, type LocalDevice, protocolAddress } from './local-device.js';
 import { preKeyUse } from './prekey-stores.js';
 import { type DeviceKeys, preKeyBundle } from './prekeys.js';
@@ -46,15 +46,6 @@ export function scratchStore(record: SessionRecord | null): SessionStore & { rec
     getExistingSessions: () => Promise.resolve([]),
   };
   return store;
-}
-
-/** A damaged record counts as none: a retry request or a fresh bundle then replaces it. */
-function readRecord(bytes: Bytes | undefined): SessionRecord | null {
-  try {
-    return bytes ? SessionRecord.deserialize(bytes) : null;
-  } catch {
-    return null;
-  }
 }
 
 /**
@@ -185,7 +176,7 @@ export class Sessions {
     const key = `${peer.accountId}.${peer.deviceId}.${channel}`;
     let session = this.#live.get(key);
     if (!session) {
-      const record = readRecord(this.storage.session(peer, channel));
+      const record = readRecord(SessionRecord, this.storage.session(peer, channel));
       this.#live.set(key, (session = { peer, channel, address: protocolAddress(peer), record, changed: false }));
     }
     return session;

@@ -1,8 +1,8 @@
 import { SealstreamError } from '../../core/errors.js';
+import { RecentMap } from '../../core/recent-map.js';
 import type { GroupEndorsements, GroupHistory } from '../../wire/groups.js';
 import { PAGE_BYTES } from '../../wire/limits.js';
 import { endorse, endorsementExpiry } from '../auth/group-tokens.js';
-import { setBounded } from '../bounded-map.js';
 import { toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
 import type { Reader } from '../storage/port.js';
@@ -41,7 +41,7 @@ async function history(sql: Reader, groupId: string, after: number, last: number
 
 export function groupRoutes(context: Context): Handlers<'groupAuthority' | 'groupHistory' | 'endorseGroup'> {
   const { storage, secrets, runtime } = context;
-  const issued = new Map<string, Omit<GroupEndorsements, 'time'>>();
+  const issued = new RecentMap<string, Omit<GroupEndorsements, 'time'>>(CACHED_ENDORSEMENTS);
   return {
     groupAuthority: () => ({ publicParams: toBase64(secrets.groupAuthority().getPublicParams().serialize()) }),
 
@@ -59,7 +59,8 @@ export function groupRoutes(context: Context): Handlers<'groupAuthority' | 'grou
       const members = issued.get(key)?.members ?? [...(await readRoster(storage, groupId)).keys()];
       if (!members.includes(caller.accountId)) throw notAMember();
       const endorsements = issued.get(key) ?? endorse(context, groupId, members, expiresAt);
-      return { ...setBounded(issued, CACHED_ENDORSEMENTS, key, endorsements), time };
+      issued.set(key, endorsements);
+      return { ...endorsements, time };
     },
   };
 }
