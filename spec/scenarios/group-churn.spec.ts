@@ -6,9 +6,9 @@ import { opens, recipientsOf, senderKeysOf, unsealed, withDevices } from '../cli
 function archiveSession(device, peer) {
   const { keys } = device.tables();
   const address = { accountId: accountIdOf(peer.account), deviceId: peer.deviceId };
-  const record = SessionRecord.deserialize(keys.session(address, 'durable'));
+  const record = SessionRecord.deserialize(keys.session(address, 'durable').record);
   record.archiveCurrentState();
-  keys.saveSession(address, 'durable', record.serialize());
+  keys.saveSession(address, 'durable', { record: record.serialize(), turns: 0 });
 }
 
 describe('A group of 20 that changes', () => {

@@ -13,6 +13,8 @@ export const DEFAULT_MAX_PENDING_SENDS = 100_000;
 export const SEND_LIFETIME_MS = 24 * HOUR_MS;
 /** Twice the life of a send, so that no sealed post outlives its certificate. */
 export const CERTIFICATE_MARGIN_MS = 2 * DAY_MS;
+/** libsignal keeps a peer's last five chains. A post that waits is made again with two to spare for its way. */
+export const TURNS_BEFORE_RENEWAL = 3;
 
 // Receipts
 export const RECEIPT_QUIET_MS = 3 * SECOND_MS;

@@ -7,6 +7,12 @@ import type { Bytes } from './bytes.js';
  */
 export type Channel = 'durable' | 'ephemeral-out' | 'ephemeral-in';
 
+export interface StoredSession {
+  readonly record: Bytes;
+  /** How many sending chains we have begun in it. */
+  readonly turns: number;
+}
+
 /** The private halves of one prekey, as libsignal records. */
 export interface PrivatePreKey {
   readonly keyId: number;
@@ -23,8 +29,8 @@ export interface SenderKey {
 
 /** Where key material lives. Every call runs inside the caller's transaction. */
 export interface KeyStorage {
-  session(peer: DeviceAddress, channel: Channel): Bytes | undefined;
-  saveSession(peer: DeviceAddress, channel: Channel, record: Bytes): void;
+  session(peer: DeviceAddress, channel: Channel): StoredSession | undefined;
+  saveSession(peer: DeviceAddress, channel: Channel, session: StoredSession): void;
   deleteSessions(accountId: string): void;
   preKey(keyId: number): PrivatePreKey | undefined;
   deletePreKey(keyId: number): void;

@@ -34,6 +34,9 @@ interface LiveSession {
   readonly channel: Channel;
   readonly address: ProtocolAddress;
   record: SessionRecord | null;
+  turns: number;
+  /** False while our sending chain is known to be in use. */
+  mayTurn: boolean;
   changed: boolean;
 }
 
@@ -46,6 +49,11 @@ export function scratchStore(record: SessionRecord | null): SessionStore & { rec
     getExistingSessions: () => Promise.resolve([]),
   };
   return store;
+}
+
+function beginsChain(ciphertext: OutgoingCiphertext): boolean {
+  const isInSession = (ciphertext.type() as CiphertextMessageType) === CiphertextMessageType.Whisper;
+  return isInSession && SignalMessage.deserialize(ciphertext.serialize()).counter() === 0;
 }
 
 /**
@@ -106,7 +114,9 @@ export class Sessions {
       identities,
       this.now,
     );
+    if (session.mayTurn && beginsChain(ciphertext)) session.turns++;
     this.#save(session, scratch.record);
+    session.mayTurn = false;
     return ciphertext;
   }
 
@@ -150,6 +160,10 @@ export class Sessions {
     return !!this.#load(peer, 'durable').record?.currentRatchetKeyMatches(publicKeyOf(ratchetKey));
   }
 
+  turns(peer: DeviceAddress, channel: Channel): number {
+    return this.#load(peer, channel).turns;
+  }
+
   /** Ends a session for sending. What is still on its way to us can be read. */
   archive(peer: DeviceAddress, channel: Channel): void {
     const session = this.#load(peer, channel);
@@ -167,8 +181,8 @@ export class Sessions {
   }
 
   flush(): void {
-    for (const { peer, channel, record, changed } of this.#live.values()) {
-      if (changed && record) this.storage.saveSession(peer, channel, record.serialize());
+    for (const { peer, channel, record, turns, changed } of this.#live.values()) {
+      if (changed && record) this.storage.saveSession(peer, channel, { record: record.serialize(), turns });
     }
   }
 
@@ -176,14 +190,16 @@ export class Sessions {
     const key = `${peer.accountId}.${peer.deviceId}.${channel}`;
     let session = this.#live.get(key);
     if (!session) {
-      const record = readRecord(SessionRecord, this.storage.session(peer, channel));
-      this.#live.set(key, (session = { peer, channel, address: protocolAddress(peer), record, changed: false }));
+      const stored = this.storage.session(peer, channel);
+      const [record, turns] = [readRecord(SessionRecord, stored?.record), stored?.turns ?? 0];
+      session = { peer, channel, address: protocolAddress(peer), record, turns, mayTurn: true, changed: false };
+      this.#live.set(key, session);
     }
     return session;
   }
 
   #save(session: LiveSession, record: SessionRecord | null): void {
     session.record = record;
-    session.changed = true;
+    session.changed = session.mayTurn = true;
   }
 }

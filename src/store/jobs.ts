@@ -35,7 +35,14 @@ export interface NewJob {
 }
 
 /** A job's ciphertext. It is stored, so that every repeat posts the same bytes. */
-export type Outgoing = { readonly sealedUntil?: number } & ({ readonly post: Post } | SharedOutgoing);
+export type Outgoing = { readonly sealedUntil?: number } & (PairwisePost | SharedOutgoing);
+
+export interface PairwisePost {
+  readonly post: Post;
+  /** For each envelope: how often its session had turned when it was made. */
+  readonly turns: readonly number[];
+  readonly sealedUntil?: number;
+}
 
 /** A group's shared post, short of its token, which is made when it leaves. */
 export interface SharedOutgoing {

@@ -1,5 +1,5 @@
 import type { Bytes } from '../crypto/bytes.js';
-import type { Channel, KeyStorage, PrivatePreKey, SenderKey } from '../crypto/key-storage.js';
+import type { Channel, KeyStorage, PrivatePreKey, SenderKey, StoredSession } from '../crypto/key-storage.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
 import type { Sql, SqlValue } from './sql.js';
 
@@ -7,14 +7,15 @@ import type { Sql, SqlValue } from './sql.js';
 export class KeyMaterial implements KeyStorage {
   constructor(private readonly sql: Sql) {}
 
-  session({ accountId, deviceId }: DeviceAddress, channel: Channel): Bytes | undefined {
-    const query = 'SELECT record FROM sessions WHERE account_id = ? AND device_id = ? AND channel = ?';
-    return this.sql.get<{ record: Bytes }>(query, accountId, deviceId, channel)?.record;
+  session({ accountId, deviceId }: DeviceAddress, channel: Channel): StoredSession | undefined {
+    const query = 'SELECT record, turns FROM sessions WHERE account_id = ? AND device_id = ? AND channel = ?';
+    return this.sql.get(query, accountId, deviceId, channel);
   }
 
-  saveSession({ accountId, deviceId }: DeviceAddress, channel: Channel, record: Bytes): void {
-    const query = 'INSERT INTO sessions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET record = excluded.record';
-    this.sql.run(query, accountId, deviceId, channel, record);
+  saveSession({ accountId, deviceId }: DeviceAddress, channel: Channel, { record, turns }: StoredSession): void {
+    const query = `INSERT INTO sessions VALUES (?, ?, ?, ?, ?)
+      ON CONFLICT DO UPDATE SET turns = excluded.turns, record = excluded.record`;
+    this.sql.run(query, accountId, deviceId, channel, turns, record);
   }
 
   deleteSessions(accountId: string): void {

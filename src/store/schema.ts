@@ -15,8 +15,8 @@ const FORMAT_1 = `
     in_doubt INTEGER NOT NULL, PRIMARY KEY (group_id, account_id, device_id, registration_id)) WITHOUT ROWID;
 
   CREATE TABLE sessions (
-    account_id TEXT NOT NULL, device_id INTEGER NOT NULL, channel TEXT NOT NULL, record BLOB NOT NULL,
-    PRIMARY KEY (account_id, device_id, channel));
+    account_id TEXT NOT NULL, device_id INTEGER NOT NULL, channel TEXT NOT NULL, turns INTEGER NOT NULL,
+    record BLOB NOT NULL, PRIMARY KEY (account_id, device_id, channel));
   CREATE TABLE prekeys (
     key_id INTEGER PRIMARY KEY, signed INTEGER NOT NULL, created_at INTEGER NOT NULL, retired_at INTEGER,
     ec BLOB NOT NULL, kyber BLOB NOT NULL);

@@ -2,9 +2,11 @@ import type { Bytes } from '../../crypto/bytes.js';
 import { retryRequestCiphertext } from '../../crypto/ciphertext.js';
 import { type EnvelopeHeader, identifiedEnvelope, sealedContent, sealedEnvelope } from '../../crypto/envelopes.js';
 import { identifiedPostKey, sealedPostKey } from '../../crypto/labels.js';
+import type { PairwisePost } from '../../store/jobs.js';
 import type { Post } from '../../wire/posts.js';
 import { writePlaintext } from '../content/plaintext.js';
 import type { Context, Tx } from '../context.js';
+import { TURNS_BEFORE_RENEWAL } from '../limits.js';
 import type { Address, Route } from './addressing.js';
 
 /** What one post carries. */
@@ -15,11 +17,6 @@ export interface Letter extends EnvelopeHeader {
   readonly replaces?: readonly number[];
   /** The send that a Relay receipt for it should name. */
   readonly relayReceiptFor?: number;
-}
-
-export interface PairwisePost {
-  readonly post: Post;
-  readonly sealedUntil?: number;
 }
 
 /** Encrypts a letter for each device on its route. The ratchet steps are committed before the post can leave. */
@@ -59,5 +56,14 @@ export async function encryptPost(
     ephemeral: ephemeral || undefined,
     relayReceipt: (relayReceiptFor !== undefined && !seal) || undefined,
   };
-  return { post, sealedUntil: seal?.until };
+  const turns = devices.map(({ deviceId }) => tx.sessions.turns({ accountId, deviceId }, address.channel));
+  return { post, turns, sealedUntil: seal?.until };
+}
+
+/** Whether so many later posts have passed this one that its recipient is about to forget its keys. */
+export function isOvertaken(tx: Tx, { post: { accountId, envelopes }, turns }: PairwisePost): boolean {
+  return envelopes.some(
+    ({ deviceId }, index) =>
+      tx.sessions.turns({ accountId, deviceId }, 'durable') - (turns[index] ?? 0) >= TURNS_BEFORE_RENEWAL,
+  );
 }

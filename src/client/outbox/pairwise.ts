@@ -1,6 +1,6 @@
 import { SealstreamError } from '../../core/errors.js';
 import { fromBase64 } from '../../crypto/bytes.js';
-import type { Job } from '../../store/jobs.js';
+import type { Job, PairwisePost } from '../../store/jobs.js';
 import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../context.js';
 import { SESSION_REPAIR_INTERVAL_MS } from '../limits.js';
@@ -8,7 +8,7 @@ import { breathe } from '../queues.js';
 import { isBoundTo } from '../retries/answer.js';
 import { type Address, identityObstacle, isObstacle, type Obstacle, type Route, route } from './addressing.js';
 import { REQUEST_SIZE, sizeOf } from './dispatcher.js';
-import { encryptPost, type PairwisePost } from './encrypt.js';
+import { encryptPost } from './encrypt.js';
 import type { Errand, Postal } from './postal.js';
 import { abandon, drop, isRepairJob } from './settle.js';
 import { AGAIN, type ReadyJob, type Refused, type Step } from './step.js';

@@ -5,6 +5,7 @@ import type { Tx } from '../context.js';
 import { prepareShared } from '../groups/shared-post.js';
 import { RETRY_COPY_LIFETIME_MS, SEND_LIFETIME_MS } from '../limits.js';
 import { pastHook } from './announce.js';
+import { isOvertaken } from './encrypt.js';
 import { preparePairwise } from './pairwise.js';
 import type { Postal } from './postal.js';
 import { fail } from './sends.js';
@@ -27,13 +28,16 @@ function expire(postal: Postal, tx: Tx, jobs: readonly Job[]): Step | undefined 
 }
 
 /**
- * A post is made again if it has waited out its certificate, or is identified and left from before sealing was
- * required. Its serial stays, so nobody sees it twice.
+ * A post is made again if it has waited out its certificate or its keys, or is identified and left from before sealing
+ * was required. Its serial stays, so nobody sees it twice.
  */
-function withLiveSeal({ config, self }: Postal, tx: Tx, job: Job): Job {
+function withoutStalePost({ config, self }: Postal, tx: Tx, job: Job): Job {
+  const { outgoing } = job;
+  if (!outgoing) return job;
   const mustBeSealed = config.sealedSender === 'required' && job.accountId !== self.accountId;
-  const sealedUntil = job.outgoing?.sealedUntil ?? (mustBeSealed ? 0 : Infinity);
-  return sealedUntil > tx.now ? job : { ...job, outgoing: undefined };
+  const sealedUntil = outgoing.sealedUntil ?? (mustBeSealed ? 0 : Infinity);
+  const isStale = sealedUntil <= tx.now || ('post' in outgoing && isOvertaken(tx, outgoing));
+  return isStale ? { ...job, outgoing: undefined } : job;
 }
 
 /** A job that cannot be read must not hold up its lane for good. */
@@ -63,11 +67,11 @@ export async function prepare(
   const step =
     expire(postal, tx, jobs) ??
     (head.kind === 'group'
-      ? await prepareShared(postal, tx, withLiveSeal(postal, tx, head), refused)
+      ? await prepareShared(postal, tx, withoutStalePost(postal, tx, head), refused)
       : await preparePairwise(
           postal,
           tx,
-          run.map((job) => withLiveSeal(postal, tx, job)),
+          run.map((job) => withoutStalePost(postal, tx, job)),
           refused,
         ));
   if (step.kind === 'wait' && step.blockedBy)

@@ -1,5 +1,6 @@
 import { SealstreamError } from '../../core/errors.js';
 import type { Bytes } from '../../crypto/bytes.js';
+import type { PairwisePost } from '../../store/jobs.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { Refusal } from '../../wire/posts.js';
 import {
@@ -13,7 +14,7 @@ import {
 } from './addressing.js';
 import { credentialFor } from './credential.js';
 import type { CallWatcher } from './dispatcher.js';
-import { encryptPost, type PairwisePost } from './encrypt.js';
+import { encryptPost, isOvertaken, type Letter } from './encrypt.js';
 import type { Postal } from './postal.js';
 
 interface Try {
@@ -24,7 +25,7 @@ interface Try {
 
 /**
  * Posts that have no place in the outbox: receipts and ephemeral messages. Each call of the result is one try, which
- * posts the same bytes unless the Relay refused them, and gives the number of devices addressed.
+ * posts the same bytes unless they were refused or overtaken, and gives the number of devices addressed.
  */
 export function unstoredPosts(
   postal: Postal,
@@ -32,18 +33,19 @@ export function unstoredPosts(
   payloads: readonly Bytes[],
   call: RelayCall,
 ): (attempt: Try) => Promise<number> {
-  let unsent = payloads;
+  let unsent: readonly Letter[] | undefined;
   let encrypted: PairwisePost[] | undefined;
 
   async function encrypt(): Promise<PairwisePost[] | undefined> {
     const outcome = await postal.transact(async (tx) => {
+      if (encrypted && !encrypted.some((post) => isOvertaken(tx, post))) return encrypted;
       const found = route(postal, tx, address);
       if (isObstacle(found)) return found;
+      // A letter keeps its serial through every encryption, so nobody sees it twice.
+      const letters = unsent ?? payloads.map((payload) => ({ serial: tx.nextSerial(), application: false, payload }));
+      tx.afterCommit(() => (unsent = letters));
       const posts: PairwisePost[] = [];
-      for (const payload of unsent)
-        posts.push(
-          await encryptPost(postal, tx, address, found, { serial: tx.nextSerial(), application: false, payload }),
-        );
+      for (const letter of letters) posts.push(await encryptPost(postal, tx, address, found, letter));
       return posts;
     });
     if (outcome instanceof SealstreamError) throw outcome;
@@ -53,7 +55,7 @@ export function unstoredPosts(
   return async ({ announce, watcher }) => {
     for (let round = 0; round < FRUITLESS_ROUNDS; round++) {
       call.signal.throwIfAborted();
-      const posts = (encrypted ??= await encrypt());
+      const posts = (encrypted = await encrypt());
       if (!posts?.[0]) continue;
       await announce();
       const credential = posts[0].sealedUntil === undefined ? undefined : await credentialFor(postal, address, call);
@@ -65,7 +67,7 @@ export function unstoredPosts(
       if (!refusal) return posts[0].post.envelopes.length;
       if (!(await postal.transact((tx) => learnFromRefusal(postal, tx, address.accountId, refusal))))
         throw refusalError(refusal);
-      unsent = unsent.filter((_, index) => results[index]?.refused);
+      unsent = unsent?.filter((_, index) => results[index]?.refused);
       encrypted = undefined;
     }
     throw noProgress();
