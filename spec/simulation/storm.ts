@@ -41,7 +41,6 @@ function commonFaults({ run, relay, hosts, note, interceptors }: Stage): Faults<
     covered.forEach(({ name }) => note(name, { type: 'outageEnded' }));
   }
   const badNetwork = randomFaults(run, interceptors.intercept);
-  const asleep = new Set<Host>();
   let relayTurn = Promise.resolve();
   /** One at a time, so that no two Relays start on one database. */
   const relayDown = (dice: Chance, bringDown: () => unknown) =>
@@ -81,14 +80,10 @@ function commonFaults({ run, relay, hosts, note, interceptors }: Stage): Faults<
       host.wallOffsetMs += byMs;
       host.life?.machine.jumpWallClock(byMs);
     },
-    async suspend({ host }, dice) {
-      // What is asleep cannot fall asleep.
-      if (asleep.has(host)) return;
+    suspend({ host }, dice) {
       const forMs = dice.spread(SECOND_MS, 3 * MINUTE_MS);
-      asleep.add(host);
       host.life?.machine.suspend(forMs);
-      await run.advance(forMs);
-      asleep.delete(host);
+      return run.advance(forMs);
     },
   };
 }

@@ -10,6 +10,7 @@ import {
   interval,
   map,
   materialize,
+  merge,
   NEVER,
   of,
   take,
@@ -91,6 +92,14 @@ describe('virtual time', () => {
     expect(await draw(7)).to.eql(await draw(7));
     expect(await draw(7)).not.to.eql(await draw(8));
   });
+
+  it('keeps the order of timers through suspends that overlap', () =>
+    inVirtualTime(({ scheduler, at, suspend, expectObservable }) => {
+      at('500ms', () => suspend('5s'));
+      at('2s', () => suspend('8s'));
+      const timers = [1000, 3000, 10_000].map((ms) => timer(ms, scheduler).pipe(map(() => ms)));
+      expectObservable(merge(...timers, NEVER)).toBe([1000, 3000, 10_000].map((ms) => ['10s', ms]));
+    }));
 
   it('freezes timers in a suspend, and moves the wall clock alone in a jump', () =>
     inVirtualTime(({ scheduler, wallNow, at, suspend, jumpWallClock, expectObservable }) => {

@@ -39,14 +39,24 @@ export function createMachine({ name, ordinal, clock, random, hold, fail }: Mach
   let wallOffsetMs = START_DATE_MS;
   let suspendedUntil = 0;
 
+  /** What has fallen due, oldest first. It holds more than one only through a suspend. */
+  const due = new Set<() => void>();
+
   function after(delayMs: number, work: () => void): () => void {
-    const fire = (): void => {
+    const own = (): void => work();
+    let hasFallenDue = false;
+    function runOldest(): void {
       if (!alive) return;
-      if (clock.now < suspendedUntil) cancel = clock.set(suspendedUntil - clock.now, ordinal, fire);
-      else work();
-    };
-    let cancel = clock.set(delayMs > 0 ? Math.max(1, Math.ceil(delayMs - ROUNDING_MS)) : 0, ordinal, fire);
-    return () => cancel();
+      if (clock.now < suspendedUntil) return void (cancel = clock.set(suspendedUntil - clock.now, ordinal, runOldest));
+      const [oldest] = due;
+      if (oldest && due.delete(oldest)) oldest();
+    }
+    let cancel = clock.set(delayMs > 0 ? Math.max(1, Math.ceil(delayMs - ROUNDING_MS)) : 0, ordinal, () => {
+      hasFallenDue = true;
+      due.add(own);
+      runOldest();
+    });
+    return () => (!hasFallenDue || due.delete(own) ? cancel() : undefined);
   }
 
   function schedule<T>(work: (this: SchedulerAction<T>, state?: T) => void, delayMs = 0, state?: T): Subscription {
