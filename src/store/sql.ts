@@ -30,7 +30,11 @@ export function connect(database: Database, release: () => void): Sql {
     if (!open) throw new SealstreamError('CLIENT_CLOSED', 'The client is closed');
     try {
       let statement = statements.get(query);
-      if (!statement) statements.set(query, (statement = database.prepare(query, { persistent: true })));
+      if (!statement) {
+        // SQLite plans a statement anew each time that a bare parameter is its limit.
+        statement = database.prepare(query.replaceAll('LIMIT ?', 'LIMIT ? + 0'), { persistent: true });
+        statements.set(query, statement);
+      }
       return use(statement);
     } catch (error) {
       throw storeFailed(error);

@@ -17,8 +17,12 @@ interface Statements {
   readonly forget: () => void;
 }
 
+/** SQLite plans a statement anew each time that a bare parameter is its limit. */
 const inSqlite = (statement: string): string =>
-  statement.replaceAll('= ANY(?)', 'IN (SELECT value FROM json_each(?))').replace(' FOR UPDATE', '');
+  statement
+    .replaceAll('= ANY(?)', 'IN (SELECT value FROM json_each(?))')
+    .replaceAll('LIMIT ?', 'LIMIT ? + 0')
+    .replace(' FOR UPDATE', '');
 
 const bindable = (value: SqlValue): string | number | null =>
   typeof value === 'object' && value !== null ? JSON.stringify(value) : value;
