@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { distinctUntilChanged, map, scan } from 'rxjs';
-import { inVirtualTime, message, messages, page, receipt, receipts } from 'sealstream/testing';
+import { inVirtualTime, inWorld, message, messages, page, receipt, receipts } from 'sealstream/testing';
 import { diagnostics, each, failedWork, failing, faults, MIDDLE, takes } from './mailbox-helpers.js';
 
 const ephemerals = (count: number) => messages(count).map((ephemeral) => ({ ephemeral }));
@@ -40,6 +40,23 @@ describe('B: backpressure', () => {
       expectObservable(relay.watch('receipt')).toBe(
         Array.from({ length: 10_000 }, (_, index) => [index * 10, `receipt r${index + 1}`]),
       );
+    }));
+
+  it('[B1] has our Relay refill the queue during a batch, and never overfill it', () =>
+    inWorld(async ({ client, advance, record, traffic }) => {
+      const [alice, bob] = [await client('alice'), await client('bob', { autoStart: false })];
+      await Promise.all(Array.from({ length: 350 }, () => alice.send('bob', 'hi')));
+      const [pulls, states] = [record(traffic({ client: bob, route: 'mailbox/pull' })), record(bob.diagnostics$)];
+      const handled = record(bob.consume(takes(1000)));
+      bob.startRelaySubscription();
+
+      const depths: unknown[] = [];
+      for (let batch = 0; batch < 4; batch++) {
+        await advance('25s');
+        depths.push(states.values.at(-1)?.queueDepth);
+        await advance('75s');
+      }
+      expect([depths, handled.values.length, pulls.values]).to.eql([[100, 100, 50, 0], 350, []]);
     }));
 
   it('[B1] shares the queue between messages and receipts', () =>

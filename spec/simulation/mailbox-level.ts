@@ -175,7 +175,7 @@ export async function simulateMailboxes(run: Run, bug: Bug, { wires, relayRows }
   }
   let hasFlood = dice.odds(0.04);
   function act(to: Mailbox, dice: Chance) {
-    if (!hasFlood) return post(to, dice.odds(0.03) ? dice.spread(90, 220) : dice.spread(1, 6));
+    if (!hasFlood) return post(to, dice.odds(0.03) ? dice.spread(90, 420) : dice.spread(1, 6));
     hasFlood = false;
     return floodWithReceipts(to).catch(() => undefined);
   }

@@ -6,9 +6,13 @@ import type { Context } from './context.js';
 import { BATCH_RECEIPTS, EPHEMERAL_CAPACITY, QUEUE_CAPACITY } from './limits.js';
 
 /** Something that the Relay keeps until it is acknowledged. */
-export type Item =
+export type Item = {
+  /** The Relay holds more behind it, and would send that on credit. */
+  readonly more?: boolean;
+} & (
   | { readonly kind: 'message'; readonly id: string; readonly message: MailboxMessage }
-  | { readonly kind: 'receipt'; readonly id: string; readonly receipt: RelayReceipt };
+  | { readonly kind: 'receipt'; readonly id: string; readonly receipt: RelayReceipt }
+);
 
 export const messageItem = (message: MailboxMessage): Item => ({ kind: 'message', id: message.messageId, message });
 export const receiptItem = (receipt: RelayReceipt): Item => ({ kind: 'receipt', id: receipt.receiptId, receipt });
@@ -22,6 +26,7 @@ export interface Intake {
   /** Fills the queues from bursts of frames, starting with both empty. */
   readonly fill: (bursts$: Observable<readonly RelayFrame[]>) => Observable<never>;
   readonly takeBatch: () => readonly Item[];
+  readonly waiting: () => readonly MailboxMessage[];
   readonly takeEphemerals: () => readonly MailboxMessage[];
 }
 
@@ -73,6 +78,7 @@ export function createIntake({ record, report, state, options }: Context): Intak
         );
       }),
     takeBatch: () => durables.take(batchLength(durables.waiting)),
+    waiting: () => durables.waiting.filter((item) => item.kind === 'message').map(({ message }) => message),
     takeEphemerals: () => ephemerals.take(),
   };
 }
@@ -80,7 +86,8 @@ export function createIntake({ record, report, state, options }: Context): Intak
 function durableItems(frames: readonly RelayFrame[]): readonly Item[] {
   const items: Item[] = [];
   for (const frame of frames) {
-    if (frame.type === 'durable-message') items.push(messageItem(frame.message));
+    if (frame.type === 'durable-message')
+      items.push(frame.more === true ? { ...messageItem(frame.message), more: true } : messageItem(frame.message));
     if (frame.type === 'delivery-receipt') items.push(...frame.receipts.map(receiptItem));
   }
   return items;

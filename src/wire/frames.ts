@@ -26,7 +26,7 @@ export const CLOSE_CODES = {
 
 /** A frame from the Relay, `pong` aside. */
 export type RelayFrame =
-  | { readonly type: 'durable-message'; readonly message: MailboxMessage }
+  | { readonly type: 'durable-message'; readonly message: MailboxMessage; readonly more?: boolean }
   | { readonly type: 'ephemeral-message'; readonly message: MailboxMessage }
   | { readonly type: 'delivery-receipt'; readonly receipts: readonly RelayReceipt[] };
 
@@ -34,6 +34,7 @@ export type RelayFrame =
 export type ClientFrame =
   | { readonly type: 'acknowledge'; readonly messageIds: readonly string[] }
   | { readonly type: 'acknowledge-receipts'; readonly receiptIds: readonly string[] }
+  | { readonly type: 'credit'; readonly messageId: string }
   | { readonly type: 'ephemeral-accepted'; readonly messageId: string };
 
 export const relayFrames: ReadonlyMap<string, Codec<RelayFrame>> = new Map<string, Codec<RelayFrame>>([
@@ -48,6 +49,7 @@ export const clientFrames: ReadonlyMap<string, Codec<ClientFrame>> = new Map<str
     'acknowledge-receipts',
     t.type({ type: t.literal('acknowledge-receipts'), receiptIds: list(receiptId, 0, IDS_PER_ACK) }),
   ],
+  ['credit', t.type({ type: t.literal('credit'), messageId })],
   ['ephemeral-accepted', t.type({ type: t.literal('ephemeral-accepted'), messageId })],
 ]);
 

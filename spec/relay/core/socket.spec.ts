@@ -35,6 +35,44 @@ describe('Relay sockets', () => {
     expect(textsOf((await relay.connect(bob)).messages)).to.eql(numbered(100));
   });
 
+  describe('credit', () => {
+    const credit = (socket, index) => socket.say({ type: 'credit', messageId: socket.messages[index].messageId });
+
+    it('is offered with the last message of a window that leaves more', async () => {
+      await send(numbered(150));
+      const socket = await relay.connect(bob);
+      await socket.acknowledge(socket.messages);
+      expect(textsOf(socket.withMore)).to.eql(['m99']);
+    });
+
+    it('frees the window once, and removes nothing', async () => {
+      await send(numbered(400));
+      const socket = await relay.connect(bob);
+      await credit(socket, 99);
+      expect([socket.messages.length, await relay.rowCount('messages')]).to.eql([200, 400]);
+      await socket.acknowledge(socket.messages.slice(0, 100));
+      expect([socket.messages.length, await relay.rowCount('messages')]).to.eql([200, 300]);
+      await credit(socket, 199);
+      await socket.acknowledge([]);
+      expect(socket.messages).to.have.length(300);
+      await socket.acknowledge([]);
+      expect(textsOf(socket.messages)).to.eql(numbered(400));
+    });
+
+    it('[B1] never lets messages and receipts overfill the queue that they share', async () => {
+      await send(numbered(400));
+      const socket = await relay.connect(bob);
+      await credit(socket, 99);
+      await bob.send(alice, ['hi'], { relayReceipt: true });
+      await alice.acknowledge(await alice.pull());
+      await relay.settle();
+      expect([socket.messages.length, socket.receipts.length]).to.eql([200, 0]);
+      await socket.acknowledge(socket.messages.slice(0, 100));
+      await credit(socket, 199);
+      expect([socket.messages.length, socket.receipts.length]).to.eql([200, 1]);
+    });
+  });
+
   it('paces receipts by 32, and frees either window on a removal over HTTP', async () => {
     await send(numbered(70), { relayReceipt: true });
     for (const message of (await bob.pull()).messages) await bob.acknowledge({ messages: [message] });

@@ -80,10 +80,19 @@ export async function virtualRelay(later, settings = {}) {
 async function connect(core, protocols, settle) {
   const handshake = await core.handshake(protocols, '127.0.0.1');
   if (handshake.refusal) return { refusal: handshake.refusal };
-  const socket: any = { messages: [], ephemerals: [], receipts: [], pongs: 0, buffered: 0, closeCode: undefined };
+  const socket: any = {
+    messages: [],
+    withMore: [],
+    ephemerals: [],
+    receipts: [],
+    pongs: 0,
+    buffered: 0,
+    closeCode: undefined,
+  };
   const take = (text) => {
     if (text === 'pong') return socket.pongs++;
-    const { type, message, receipts } = JSON.parse(text);
+    const { type, message, more, receipts } = JSON.parse(text);
+    if (more) socket.withMore.push(message);
     if (type === 'delivery-receipt') socket.receipts.push(...receipts);
     else socket[type === 'durable-message' ? 'messages' : 'ephemerals'].push(message);
   };

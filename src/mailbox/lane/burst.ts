@@ -4,12 +4,13 @@ import { countReceipts, type Intake } from '../intake.js';
 import { isPullDue } from '../state/next-job.js';
 import { workBatch } from './batch.js';
 import { acknowledgeByHttp } from './requests.js';
-import { acknowledgeMessages, acknowledgeReceipts } from './socket-acks.js';
+import { acknowledgeMessages, acknowledgeReceipts, giveCredit } from './socket-acks.js';
 
 /** Works on the next batch of the queue, and acknowledges it in frames (M3), or over HTTP if the socket is gone. */
 export function workBurst(context: Context, intake: Intake): Observable<unknown> {
   const items = intake.takeBatch();
   const receipts = countReceipts(items);
+  giveCredit(context, items);
 
   return workBatch(context, intake, { source: 'socket', items }).pipe(
     concatMap(({ done: { messageIds, receiptIds } }) => {

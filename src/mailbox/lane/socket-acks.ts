@@ -1,5 +1,6 @@
 import { EMPTY, ignoreElements, type Observable, tap } from 'rxjs';
 import type { Context } from '../context.js';
+import type { Item } from '../intake.js';
 import { openSocket } from '../state/state.js';
 import { inChunks } from './requests.js';
 
@@ -20,6 +21,12 @@ export function acknowledgeReceipts({ state, report }: Context, receiptIds: read
   socket.send({ type: 'acknowledge-receipts', receiptIds });
   report({ type: 'ack', via: 'socket', messageIds: [], receiptIds });
   return true;
+}
+
+/** A batch has emptied the queue. If the Relay has offered to, let it refill that while the batch is worked on. */
+export function giveCredit({ state }: Context, batch: readonly Item[]): void {
+  const last = batch.at(-1);
+  if (last?.more && state().queueDepth === 0) openSocket(state())?.send({ type: 'credit', messageId: last.id });
 }
 
 /** M10. It does not wait for the lane, whose running work may itself be waiting for the deferred messages. */

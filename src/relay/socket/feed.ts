@@ -8,6 +8,12 @@ export interface Feed {
   resume(): void;
   /** Frees the window up to a position. */
   freeThrough(position: number): void;
+  /** The client is at work on all up to a position, so the window is free ahead of the acknowledgment. */
+  credit(position: number): void;
+  /** Between `credit` and that acknowledgment. */
+  isAhead(): boolean;
+  /** Nothing is unanswered, and nothing is about to be sent. */
+  isIdle(): boolean;
   /** An acknowledgment frame came. Tells whether it freed anything. */
   acknowledged(positions: readonly number[]): boolean;
 }
@@ -15,7 +21,7 @@ export interface Feed {
 export interface FeedPorts<Item> {
   readonly windowSize: number;
   readonly read: (after: number, limit: number) => Promise<Stretch<Item>>;
-  readonly send: (items: readonly Item[]) => void;
+  readonly send: (items: readonly Item[], hasMore: boolean) => void;
   readonly isHeld: () => boolean;
   readonly fail: (error: unknown) => void;
 }
@@ -25,6 +31,7 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
   let unanswered: readonly number[] = [];
   let mayHaveMore = false;
   let isPumping = false;
+  let isAhead = false;
 
   async function pump(): Promise<void> {
     isPumping = true;
@@ -35,7 +42,7 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
       mayHaveMore ||= hasMore;
       cursor = end;
       unanswered = unanswered.concat(positions);
-      if (items.length > 0) send(items);
+      if (items.length > 0) send(items, hasMore);
     }
     isPumping = false;
   }
@@ -56,12 +63,19 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
       mayHaveMore = true;
       resume();
     },
+    credit(position) {
+      isAhead = true;
+      freeThrough(position);
+    },
+    isAhead: () => isAhead,
+    isIdle: () => unanswered.length === 0 && !mayHaveMore && !isPumping,
     // A client works in order, so what it passed over has failed, and what comes later is still in its queue.
-    // A frame that names nothing of the window ends a burst that failed as a whole.
+    // A frame that names nothing of the window ends a burst that had credit, or that failed as a whole.
     acknowledged(positions) {
       const [oldest] = unanswered;
       const last = Math.max(0, ...positions);
-      if (oldest !== undefined) freeThrough(last >= oldest ? last : Infinity);
+      if (oldest !== undefined) freeThrough(last >= oldest || isAhead ? last : Infinity);
+      isAhead = false;
       return oldest !== undefined;
     },
   };

@@ -77,7 +77,14 @@ export function openSession(
   const messages = createFeed({
     windowSize: PAGE_MESSAGES,
     read: (after, limit) => readMessages(context, mailbox, after, limit),
-    send: (items) => send(items.map((message) => ({ type: 'durable-message', message }))),
+    send: (items, hasMore) =>
+      send(
+        items.map((message) => ({
+          type: 'durable-message',
+          message,
+          more: (hasMore && message === items.at(-1)) || undefined,
+        })),
+      ),
     isHeld,
     fail,
   });
@@ -85,7 +92,8 @@ export function openSession(
     windowSize: PAGE_RECEIPTS,
     read: (after, limit) => readReceipts(context, mailbox, after, limit),
     send: (items) => send([{ type: 'delivery-receipt', receipts: items }]),
-    isHeld,
+    // Messages and receipts share the client's queue, and those sent on credit may fill it.
+    isHeld: () => messages.isAhead() || isHeld(),
     fail,
   });
 
@@ -100,6 +108,7 @@ export function openSession(
     if (acknowledger.backlog() >= REFUSED_BACKLOG) return end(CLOSE_CODES.refusedFrame);
     if (feed.acknowledged(named)) heard$.next();
     acknowledger.add(positions);
+    receipts.resume();
   }
 
   function received(text: string): void {
@@ -111,6 +120,8 @@ export function openSession(
     const frame = decodeFrame(clientFrames, parseJson(text));
     if (frame === 'refused') return end(CLOSE_CODES.refusedFrame);
     if (frame === 'unknown' || frame.type === 'ephemeral-accepted') return;
+    if (frame.type === 'credit')
+      return receipts.isIdle() ? messages.credit(positionsOf([frame.messageId])[0] ?? 0) : undefined;
     if (frame.type === 'acknowledge') {
       const named = positionsOf(frame.messageIds);
       return acknowledge(messages, named, { messages: named, receipts: [] });

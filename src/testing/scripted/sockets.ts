@@ -56,6 +56,7 @@ function idsOf(frame: Frame): string[] {
 
 function hear(frame: ClientFrame, { log, mail }: Stage): void {
   if (frame.type === 'ephemeral-accepted') return log('accept', frame.messageId);
+  if (frame.type === 'credit') return;
   if (frame.type === 'acknowledge') log('socket-ack', ...frame.messageIds);
   else log('socket-ack-receipts', ...frame.receiptIds);
   mail.acknowledge({ messageIds: [], ...frame });
