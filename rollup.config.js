@@ -7,8 +7,8 @@ const entries = readdirSync('src/entries').map((file) => file.replace(/\.ts$/, '
 const inputOf = (names) => Object.fromEntries(names.map((name) => [name, `src/entries/${name}.ts`]));
 const external = (id) => !id.startsWith('.') && !id.startsWith('src/') && !isAbsolute(id);
 
-// A `-node` entry swaps in Node's I/O behind the types of its sibling, and the bin has no types.
-const typedEntries = entries.filter((name) => name !== 'cli' && !name.endsWith('-node'));
+// A `-node` entry swaps in Node's I/O behind the types of its sibling, and the two scripts have no types.
+const typedEntries = entries.filter((name) => !['cli', 'crypto-thread'].includes(name) && !name.endsWith('-node'));
 
 rmSync('dist', { recursive: true, force: true });
 

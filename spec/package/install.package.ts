@@ -61,6 +61,10 @@ describe('the package', function () {
         }
       });
 
+      it('finds its threads for a backlog, and exits by itself', async () => {
+        expect(await run(project, 'node', 'backlog.js')).to.match(/^400 messages, with a thread$/m);
+      });
+
       it('runs the harness under node:test', async () => {
         const { stdout } = await attempt(project, 'node', '--test', '--test-reporter=tap', 'under-node-test.js');
         expect(stdout).to.match(/^ok 1 - a right marble/m);

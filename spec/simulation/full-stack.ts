@@ -56,7 +56,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
       account ? [account, from.host.account].includes(app.host.account) : isSteady(from) && isSteady(app);
     const recipients = actors.filter((actor) => actor !== from && isFor(actor));
     const command = dice.pick(['send', 'enqueue'] as const);
-    for (let left = dice.odds(0.005) ? 120 : dice.spread(1, 3); left > 0; left--) {
+    for (let left = dice.odds(0.005) ? dice.spread(120, 330) : dice.spread(1, 3); left > 0; left--) {
       const id = `m${sends.size}`;
       sends.set(id, { stream: `${from.host.name} to ${account ?? 'the group'}`, recipients });
       lastSends.set(from, (client) => client[command](to, `<${id}>`, { clientMessageId: id }));
@@ -81,7 +81,10 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     noConsumer: (app, dice) => (app.stopConsuming(), pause(dice).then(app.revive)),
     diskFull: ({ disk }, dice) => ((disk.isFull = true), pause(dice).then(() => (disk.isFull = false))),
     wake: (app) => app.call((client) => pullHostedRelayAfterWake({ client })),
-    sessionDamaged: (app, dice) => void damage(app, dice.pick(['sessions', 'sender_keys']), 'record', dice),
+    sessionDamaged(app, dice) {
+      damage(app, dice.pick(['sessions', 'sender_keys']), 'record', dice);
+      if (dice.odds(0.5)) damage(app, 'ciphertexts', 'outgoing', dice);
+    },
     inboxRowDamaged(app, dice) {
       const row = damage(app, 'pending', 'payload', dice);
       if (row) note(app.host.name, { type: 'damaged', relayId: JSON.parse(row.arrival).relayId });

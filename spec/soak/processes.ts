@@ -1,17 +1,18 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { build } from 'esbuild';
 
 /** Bundles the worker once, since hundreds of starts through a TypeScript loader would take most of the soak's time. */
 export async function bundleWorker(folder: string): Promise<string> {
-  const outfile = join(folder, 'worker.mjs');
+  const imports = { '#crypto-thread': './crypto-thread.js' };
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ type: 'module', imports }));
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'), 'junction');
   await build({
-    entryPoints: ['spec/soak/worker.ts'],
-    outfile,
+    entryPoints: { worker: 'spec/soak/worker.ts', 'crypto-thread': 'src/entries/crypto-thread.ts' },
+    outdir: folder,
     bundle: true,
     platform: 'node',
     format: 'esm',
@@ -19,7 +20,7 @@ export async function bundleWorker(folder: string): Promise<string> {
     // The CommonJS packages in the bundle need it.
     banner: { js: `const require = process.getBuiltinModule('module').createRequire(import.meta.url);` },
   });
-  return outfile;
+  return join(folder, 'worker.js');
 }
 
 export type Supervised = ReturnType<typeof supervised>;

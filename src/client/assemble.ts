@@ -1,5 +1,6 @@
 import { type Observable, takeUntil, Subject } from 'rxjs';
 import { SealstreamError } from '../core/errors.js';
+import type { MailboxEngine } from '../mailbox/contract.js';
 import type { Activity } from './activity.js';
 import type { Client } from './api.js';
 import { keyDirectory } from './contacts/directory.js';
@@ -55,8 +56,8 @@ export function assemble(postal: Postal, resources: Resources): { client: Client
   const closed$ = new Subject<void>();
   const outbox = new Outbox(postal);
   const receipts = new OutgoingReceipts(postal);
-  const inbox = createInbox(postal, postal.groupSync, receipts);
-  const mailbox = link.openMailbox(postal, inbox.work);
+  const inbox = createInbox(postal, postal.groupSync, receipts, () => mailbox.waiting());
+  const mailbox: MailboxEngine = link.openMailbox(postal, inbox.work);
   const status = watchMailbox(postal, mailbox.events$.pipe(takeUntil(closed$)));
   const connection$ = status.connection$.asObservable();
 

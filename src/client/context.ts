@@ -3,6 +3,7 @@ import type { SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Certificates } from '../crypto/certificates.js';
 import type { LocalDevice } from '../crypto/local-device.js';
+import type { Offload } from '../crypto/offload/tasks.js';
 import type { SenderKeys } from '../crypto/sender-keys.js';
 import type { Sessions } from '../crypto/sessions.js';
 import type { Enrolment } from '../store/settings.js';
@@ -63,6 +64,8 @@ export interface Context {
   readonly facts: Facts;
   readonly local: LocalDevice;
   readonly certificates: Certificates;
+  /** Other threads for the crypto of a backlog. */
+  readonly offload?: Offload;
   readonly relay: RelayCalls;
   /** Reads the mailbox without acknowledging anything. A custom relay cannot. */
   readonly pull?: (cursor: string | undefined) => Observable<MailboxPage>;

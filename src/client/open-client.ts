@@ -2,6 +2,7 @@ import { SealstreamError } from '../core/errors.js';
 import { systemRuntime } from '../core/runtime.js';
 import { Certificates } from '../crypto/certificates.js';
 import { localDevice } from '../crypto/local-device.js';
+import { onThreads } from '../crypto/offload/threads.js';
 import type { Enrolment } from '../store/settings.js';
 import type { Sql } from '../store/sql.js';
 import { openStore } from '../store/store.js';
@@ -23,7 +24,7 @@ import { type Host, relayLink } from './relay/relay-link.js';
 import { purge } from './upkeep.js';
 
 async function open(config: Config, host: Host, sql: Sql, activity: Activity): Promise<Client> {
-  const { runtime, network } = host;
+  const { runtime, network, offload } = host;
   const store = transactions(sql, runtime);
   const peek = (): Tables => tablesOf(sql);
   const link = relayLink(config, host, activity, () => peek().settings.get('enrolment') as Enrolment);
@@ -35,7 +36,7 @@ async function open(config: Config, host: Host, sql: Sql, activity: Activity): P
   const clock = new Clock(runtime, peek().settings.get('relayTime') ?? 0);
   const faults = faultReporter(config.logger, runtime);
   const postal = postalOf({
-    ...{ self, config, runtime, clock, local, peek },
+    ...{ self, config, runtime, clock, local, offload, peek },
     facts: new Facts(),
     certificates: new Certificates(self.trustRoot),
     relay: link.calls,
@@ -88,5 +89,5 @@ export async function openClient(options: ClientOptions, host: Host): Promise<Cl
  * need of the network. Call `close()` when you are done, since a running client keeps its process alive.
  */
 export function createClient(options: ClientOptions): Promise<Client> {
-  return openClient(options, { runtime: systemRuntime, network: nodeNetwork() });
+  return openClient(options, { runtime: systemRuntime, network: nodeNetwork(), offload: onThreads });
 }

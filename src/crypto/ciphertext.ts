@@ -14,6 +14,13 @@ export type OutgoingCiphertext = CiphertextMessage;
 export interface Ciphertext {
   readonly type: CiphertextMessageType;
   readonly bytes: Bytes;
+  foreseen?: Foreseen;
+}
+
+/** A decryption that was worked out on a copy of its session. It holds only while the record is still `before`. */
+export interface Foreseen extends Pick<Decryption, 'plaintext' | 'identityKey' | 'registrationId'> {
+  readonly before: Bytes;
+  readonly after: Bytes;
 }
 
 /** A decryption that has changed nothing yet. Unless it is kept, it was a trial. */
@@ -38,6 +45,8 @@ export interface RetryRequest {
   readonly ratchetKey?: string;
 }
 
+export const isPairwiseCiphertext = ({ type }: Ciphertext): boolean =>
+  type === CiphertextMessageType.Whisper || type === CiphertextMessageType.PreKey;
 export const isGroupCiphertext = ({ type }: Ciphertext): boolean => type === CiphertextMessageType.SenderKey;
 export const isRetryRequest = ({ type }: Ciphertext): boolean => type === CiphertextMessageType.Plaintext;
 

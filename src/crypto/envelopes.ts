@@ -63,11 +63,16 @@ export function sealedContent(
   return UnidentifiedSenderMessageContent.new(ciphertext, sender, ContentHint.Default, writeHeader(header));
 }
 
-export async function sealedEnvelope(
+/** Sealed under our certificate, or identified without one. */
+export async function envelopeFor(
   local: LocalDevice,
   recipient: DeviceAddress & { readonly identityKey: string },
-  content: UnidentifiedSenderMessageContent,
+  header: EnvelopeHeader,
+  ciphertext: OutgoingCiphertext,
+  certificate?: string,
 ): Promise<string> {
+  if (certificate === undefined) return identifiedEnvelope(header, ciphertext);
+  const content = sealedContent(header, ciphertext, certificate);
   const identities = identityStore(local, { keyOf: () => publicKeyOf(recipient.identityKey) });
   return toBase64(await sealedSenderEncrypt(content, protocolAddress(recipient), identities));
 }

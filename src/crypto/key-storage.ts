@@ -13,6 +13,11 @@ export interface StoredSession {
   readonly turns: number;
 }
 
+/** The durable session with a device, as it stood. */
+export interface SessionCopy extends StoredSession {
+  readonly peer: DeviceAddress;
+}
+
 /** The private halves of one prekey, as libsignal records. */
 export interface PrivatePreKey {
   readonly keyId: number;
@@ -27,8 +32,8 @@ export interface SenderKey {
   readonly record: Bytes;
 }
 
-/** Where key material lives. Every call runs inside the caller's transaction. */
-export interface KeyStorage {
+/** What pairwise sessions need. */
+export interface SessionStorage {
   session(peer: DeviceAddress, channel: Channel): StoredSession | undefined;
   saveSession(peer: DeviceAddress, channel: Channel, session: StoredSession): void;
   deleteSessions(accountId: string): void;
@@ -37,6 +42,10 @@ export interface KeyStorage {
   /** A signed prekey serves many senders, so only this list stops a replayed first message. */
   hasBaseKey(keyId: number, baseKey: Bytes): boolean;
   addBaseKey(keyId: number, baseKey: Bytes): void;
+}
+
+/** Where key material lives. Every call runs inside the caller's transaction. */
+export interface KeyStorage extends SessionStorage {
   senderKey(sender: DeviceAddress, distributionId: string): SenderKey | undefined;
   saveSenderKey(sender: DeviceAddress, distributionId: string, key: SenderKey, now: number): void;
 }

@@ -19,7 +19,11 @@ export function protocolAddress({ accountId, deviceId }: DeviceAddress): Protoco
   return ProtocolAddress.new(accountId, deviceId);
 }
 
-export function localDevice(self: DeviceAddress & AccountSecrets & DeviceSecrets): LocalDevice {
+export type LocalSecrets = DeviceAddress &
+  Pick<AccountSecrets, 'identityPrivateKey'> &
+  Pick<DeviceSecrets, 'registrationId'>;
+
+export function localDevice(self: LocalSecrets): LocalDevice {
   const { accountId, deviceId, registrationId } = self;
   const privateKey = privateKeyOf(self.identityPrivateKey);
   const identity = new IdentityKeyPair(privateKey.getPublicKey(), privateKey);

@@ -7,7 +7,7 @@ import {
   type SignedPreKeyStore,
 } from '@signalapp/libsignal-client';
 import type { Bytes } from './bytes.js';
-import type { KeyStorage, PrivatePreKey } from './key-storage.js';
+import type { PrivatePreKey, SessionStorage } from './key-storage.js';
 
 interface PreKeyUse {
   readonly stores: PreKeyStore & SignedPreKeyStore & KyberPreKeyStore;
@@ -21,7 +21,7 @@ interface PreKeyUse {
 const readOnly = (): Promise<never> => Promise.reject(new Error('Decryption saves no prekey'));
 
 /** libsignal's prekey stores for one decryption. Nothing is written until `spend()`. */
-export function preKeyUse(storage: KeyStorage): PreKeyUse {
+export function preKeyUse(storage: SessionStorage): PreKeyUse {
   const oneTimeKeyIds = new Set<number>();
   const baseKeys = new Map<number, Bytes>();
   const failures: unknown[] = [];

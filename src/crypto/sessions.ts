@@ -4,7 +4,7 @@ import {
   processPreKeyBundle,
   type ProtocolAddress,
   type PublicKey,
-  SessionRecord,
+  type SessionRecord,
   type SessionStore,
   signalDecrypt,
   signalDecryptPreKey,
@@ -20,25 +20,16 @@ import {
   type Decryption,
   decryptionFailed,
   invalidEnvelope,
+  isPairwiseCiphertext,
   type OutgoingCiphertext,
   parsed,
 } from './ciphertext.js';
 import { publicKeyOf } from './identity.js';
-import { type Channel, type KeyStorage, readRecord } from './key-storage.js';
-import { identityStore, type LocalDevice, protocolAddress } from './local-device.js';
+import type { Channel, SessionCopy, SessionStorage } from './key-storage.js';
+import { LiveSession } from './live-session.js';
+import { identityStore, type LocalDevice } from './local-device.js';
 import { preKeyUse } from './prekey-stores.js';
 import { type DeviceKeys, preKeyBundle } from './prekeys.js';
-
-interface LiveSession {
-  readonly peer: DeviceAddress;
-  readonly channel: Channel;
-  readonly address: ProtocolAddress;
-  record: SessionRecord | null;
-  turns: number;
-  /** False while our sending chain is known to be in use. */
-  mayTurn: boolean;
-  changed: boolean;
-}
 
 /** A session store that holds one record, and shows what libsignal saved. */
 export function scratchStore(record: SessionRecord | null): SessionStore & { record: SessionRecord | null } {
@@ -51,11 +42,6 @@ export function scratchStore(record: SessionRecord | null): SessionStore & { rec
   return store;
 }
 
-function beginsChain(ciphertext: OutgoingCiphertext): boolean {
-  const isInSession = (ciphertext.type() as CiphertextMessageType) === CiphertextMessageType.Whisper;
-  return isInSession && SignalMessage.deserialize(ciphertext.serialize()).counter() === 0;
-}
-
 /**
  * The pairwise sessions, for the length of one store operation: each is read once and written once, by `flush()`.
  * libsignal does no locking, so the store's one-at-a-time order is what keeps a message key from being used twice.
@@ -65,7 +51,7 @@ export class Sessions {
 
   constructor(
     private readonly local: LocalDevice,
-    private readonly storage: KeyStorage,
+    private readonly storage: SessionStorage,
     private readonly now: Date,
   ) {}
 
@@ -94,7 +80,7 @@ export class Sessions {
         "The Relay gave prekeys that the account's identity key did not sign",
       );
     }
-    this.#save(session, scratch.record);
+    session.save(scratch.record);
   }
 
   async encrypt(
@@ -114,18 +100,19 @@ export class Sessions {
       identities,
       this.now,
     );
-    if (session.mayTurn && beginsChain(ciphertext)) session.turns++;
-    this.#save(session, scratch.record);
-    session.mayTurn = false;
+    session.sent(scratch.record, ciphertext);
     return ciphertext;
   }
 
   /** Takes any identity: the caller compares it with the pin before it keeps the result. */
-  async decrypt(peer: DeviceAddress, channel: Channel, { type, bytes }: Ciphertext): Promise<Decryption> {
-    const isFirst = type === CiphertextMessageType.PreKey;
-    if (!isFirst && type !== CiphertextMessageType.Whisper) throw invalidEnvelope('its type is unknown');
-    const message = parsed(() => (isFirst ? PreKeySignalMessage : SignalMessage).deserialize(bytes));
+  async decrypt(peer: DeviceAddress, channel: Channel, ciphertext: Ciphertext): Promise<Decryption> {
+    if (!isPairwiseCiphertext(ciphertext)) throw invalidEnvelope('its type is unknown');
+    const { type, bytes, foreseen } = ciphertext;
     const session = this.#load(peer, channel);
+    if (foreseen && session.isAt(foreseen.before)) return { keep: () => session.moveTo(foreseen.after), ...foreseen };
+
+    const isFirst = type === CiphertextMessageType.PreKey;
+    const message = parsed(() => (isFirst ? PreKeySignalMessage : SignalMessage).deserialize(bytes));
     const scratch = scratchStore(session.record);
     let identity: PublicKey | undefined;
     const identities = identityStore(this.local, { trusts: (key) => !!(identity = key) });
@@ -150,7 +137,7 @@ export class Sessions {
       spendsPreKey: first?.preKeys.usesOneTimeKey(),
       keep: () => {
         first?.preKeys.spend();
-        this.#save(session, scratch.record);
+        session.save(scratch.record);
       },
     };
   }
@@ -168,7 +155,7 @@ export class Sessions {
   archive(peer: DeviceAddress, channel: Channel): void {
     const session = this.#load(peer, channel);
     session.record?.archiveCurrentState();
-    this.#save(session, session.record);
+    session.save(session.record);
   }
 
   forget(accountId: string): void {
@@ -180,26 +167,36 @@ export class Sessions {
     return this.#load(peer, 'durable').record;
   }
 
+  /** Of a durable session. It is the same object until the session changes. */
+  copy(peer: DeviceAddress): SessionCopy | undefined {
+    return this.#load(peer, 'durable').copy;
+  }
+
+  areAt(copies: readonly SessionCopy[]): boolean {
+    return copies.every(({ peer, record }) => this.#load(peer, 'durable').isAt(record));
+  }
+
+  /** Takes over what was done on copies, unless a session has moved on since they were made. */
+  advance(before: readonly SessionCopy[], after: readonly SessionCopy[]): boolean {
+    if (!this.areAt(before)) return false;
+    for (const { peer, record, turns } of after) this.#load(peer, 'durable').moveTo(record, turns);
+    return true;
+  }
+
   flush(): void {
-    for (const { peer, channel, record, turns, changed } of this.#live.values()) {
-      if (changed && record) this.storage.saveSession(peer, channel, { record: record.serialize(), turns });
+    for (const session of this.#live.values()) {
+      const copy = session.hasChanged && session.copy;
+      if (copy) this.storage.saveSession(copy.peer, session.channel, copy);
     }
   }
 
-  #load(peer: DeviceAddress, channel: Channel): LiveSession {
-    const key = `${peer.accountId}.${peer.deviceId}.${channel}`;
+  #load({ accountId, deviceId }: DeviceAddress, channel: Channel): LiveSession {
+    const key = `${accountId}.${deviceId}.${channel}`;
     let session = this.#live.get(key);
     if (!session) {
-      const stored = this.storage.session(peer, channel);
-      const [record, turns] = [readRecord(SessionRecord, stored?.record), stored?.turns ?? 0];
-      session = { peer, channel, address: protocolAddress(peer), record, turns, mayTurn: true, changed: false };
-      this.#live.set(key, session);
+      const peer = { accountId, deviceId };
+      this.#live.set(key, (session = new LiveSession(peer, channel, this.storage.session(peer, channel))));
     }
     return session;
-  }
-
-  #save(session: LiveSession, record: SessionRecord | null): void {
-    session.record = record;
-    session.changed = session.mayTurn = true;
   }
 }

@@ -127,6 +127,8 @@ export interface MailboxEngine {
    * `interrupted$` aborts the pull and starts no more work, but a callback that is running is waited for.
    */
   pullOnce(cursor: string | undefined, interrupted$: Observable<unknown>): Observable<WakeOutcome>;
+  /** The messages in the queue, behind the running batch. */
+  readonly waiting: () => readonly MailboxMessage[];
   /** Asks for a head pull, if it is listening. */
   requestPull(): void;
   /** Replaces the socket if the machine was suspended since its last tick. */

@@ -40,6 +40,7 @@ export function createMailboxEngine(
     events$: merge(reports$, diagnostics$),
     listen: () => session.listen(),
     quiesce: () => session.quiesce(),
+    waiting: () => session.waiting(),
     requestPull: () => session.requestPull(),
     checkForSuspend: () => session.checkForSuspend(),
     pullOnce: (cursor, interrupted$) => defer(() => session.pullOnce(cursor, interrupted$)),

@@ -75,6 +75,7 @@ export function createSession(surroundings: Surroundings): Session {
     listen,
     quiesce,
     checkForSuspend,
+    waiting: intake.waiting,
     requestPull: () => record({ type: 'pullRequested' }),
     pullOnce: (cursor, interrupted$) => requestWake(context, cursor, merge(interrupted$, quiesced$, ended$)),
   };

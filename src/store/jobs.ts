@@ -89,6 +89,10 @@ export class JobTable {
     return { jobs, damaged };
   }
 
+  has({ seq, serial }: Job): boolean {
+    return !!this.sql.get('SELECT 1 FROM jobs WHERE seq = ? AND serial = ?', seq, serial);
+  }
+
   setOutgoing(seq: number, outgoing: Outgoing | undefined): void {
     if (outgoing) this.sql.run('REPLACE INTO ciphertexts VALUES (?, ?)', seq, JSON.stringify(outgoing));
     else this.sql.run('DELETE FROM ciphertexts WHERE seq = ?', seq);

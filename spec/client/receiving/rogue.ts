@@ -1,7 +1,7 @@
 import { memoryStore, pullHostedRelayAfterWake } from 'sealstream';
 import { writePayload } from '../../../src/client/content/payload.js';
 import { writePlaintext } from '../../../src/client/content/plaintext.js';
-import { identifiedEnvelope, sealedContent, sealedEnvelope } from '../../../src/crypto/envelopes.js';
+import { envelopeFor, identifiedEnvelope } from '../../../src/crypto/envelopes.js';
 import { localDevice } from '../../../src/crypto/local-device.js';
 import { Sessions } from '../../../src/crypto/sessions.js';
 import { openStore } from '../../../src/store/store.js';
@@ -48,7 +48,7 @@ export async function rogue({ client, advance, hold, wallNow }, account, victim)
       payload && writePlaintext({ ...header, ephemeral: false, accessKey: enrolment.accessKey, replaces, payload });
     ciphertext ??= await sessions.encrypt(peer, peer.identityKey, 'durable', plaintext);
     return certificate
-      ? { envelope: await sealedEnvelope(sealer, peer, sealedContent(header, ciphertext, certificate)) }
+      ? { envelope: await envelopeFor(sealer, peer, header, ciphertext, certificate) }
       : { envelope: identifiedEnvelope(header, ciphertext), sender };
   }
 

@@ -31,8 +31,8 @@ export async function trustChangedKey(
   /** Gives whether the pin has still to move. */
   async function read(tx: Tx, page: readonly MailboxMessage[] = []): Promise<boolean> {
     if (!isWaiting(tx)) return false;
-    for (const message of tx.parked.take(accountId)) await ingest(context, tx, message, key);
-    for (const message of page) if (await isTheirs(message)) await ingest(context, tx, message, key);
+    for (const message of tx.parked.take(accountId)) await ingest(context, tx, message, { trustedKey: key });
+    for (const message of page) if (await isTheirs(message)) await ingest(context, tx, message, { trustedKey: key });
     return isWaiting(tx);
   }
 

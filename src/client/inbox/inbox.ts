@@ -2,7 +2,7 @@ import { type Observable, Subject } from 'rxjs';
 import { asSealstreamError, SealstreamError, withDetails } from '../../core/errors.js';
 import { RecentMap } from '../../core/recent-map.js';
 import { isPromiseLike } from '../../core/work.js';
-import { DEFERRED, type MailboxOptions } from '../../mailbox/contract.js';
+import { DEFERRED, type MailboxEngine, type MailboxOptions } from '../../mailbox/contract.js';
 import { PAGE_MESSAGES } from '../../wire/limits.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
@@ -21,6 +21,7 @@ import { readEphemeral } from './ephemeral.js';
 import { HandOff } from './hand-off.js';
 import { ingest } from './ingest.js';
 import { perform } from './perform.js';
+import { ReadAhead } from './read-ahead.js';
 import { readWork } from './work.js';
 
 export interface Inbox {
@@ -39,7 +40,12 @@ export interface Inbox {
 }
 
 /** The way in: unseal, decrypt, commit, hand off, record as done. */
-export function createInbox(context: Context, groupSync: GroupSync, receipts: OutgoingReceipts): Inbox {
+export function createInbox(
+  context: Context,
+  groupSync: GroupSync,
+  receipts: OutgoingReceipts,
+  waiting: MailboxEngine['waiting'],
+): Inbox {
   const { hooks } = context.config;
   const ephemeral$ = new Subject<DecryptedEnvelope>();
   const receipts$ = new Subject<Receipt>();
@@ -52,6 +58,7 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
     () => consumer.isPresent,
     (work, attempt) => perform(context, performers, work, attempt),
   );
+  const readAhead = context.offload && new ReadAhead(context, context.offload, waiting);
   const messageIds = new RecentMap<string, string>(2 * PAGE_MESSAGES);
   let batch = new Map<string, Intake>();
 
@@ -76,17 +83,20 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
     }
   }
 
-  function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
-    return context.transact(async (tx) => {
+  async function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
+    const headStart = await readAhead?.headStartFor(messages);
+    await context.transact(async (tx) => {
+      const envelopes = headStart && readAhead?.envelopes(tx, headStart);
       for (const [index, message] of messages.entries()) {
         await breathe(context.runtime, index);
-        const intake = await ingest(context, tx, message);
+        const intake = await ingest(context, tx, message, { opened: (await envelopes?.next())?.value ?? undefined });
         tx.afterCommit(() => {
           intakes.set(message.messageId, intake);
           if (intake.messageId) messageIds.set(message.messageId, intake.messageId);
           if (intake.work && intake.isNew && intakes === batch) handOff.reserved.add(intake.work.seq);
         });
       }
+      readAhead?.lookAhead();
     });
   }
 
@@ -114,7 +124,10 @@ export function createInbox(context: Context, groupSync: GroupSync, receipts: Ou
       const isDone = intake && !intake.parked && (!intake.work || (await handOff.offer(intake.work)));
       return isDone ? undefined : DEFERRED;
     },
-    commitBatch: () => done.commit(),
+    commitBatch() {
+      readAhead?.lookAhead();
+      return done.commit();
+    },
     onBatchEnd() {
       batch = new Map();
       handOff.reserved.clear();

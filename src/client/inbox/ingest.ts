@@ -10,6 +10,13 @@ import { accept, type Intake, intakeOf } from './accept.js';
 import { decrypt } from './decrypt.js';
 import { envelopeKey } from './work.js';
 
+interface Ingesting {
+  /** The message's envelope, if it is open already. */
+  readonly opened?: OpenedEnvelope;
+  /** A new identity key that the app has just trusted. */
+  readonly trustedKey?: string;
+}
+
 const PARKED_IN_ALL = 10 * PARKED_PER_CONTACT;
 
 /** Past the caps the message is only left on the Relay, and is pulled again once its sender is trusted. */
@@ -23,9 +30,9 @@ async function take(
   context: Context,
   tx: Tx,
   message: MailboxMessage,
-  trustedKey: string | undefined,
+  { opened, trustedKey }: Ingesting,
 ): Promise<Intake> {
-  const envelope = await openEnvelope(context.local, context.certificates, message);
+  const envelope = opened ?? (await openEnvelope(context.local, context.certificates, message));
   const { sender, serial, ciphertext, certifiedKey } = envelope;
   // A group's shared post comes back to its sender too.
   if (sender.accountId === context.self.accountId && sender.deviceId === context.self.deviceId) return {};
@@ -65,9 +72,9 @@ async function take(
  * Takes one durable envelope into the store. A decryption cannot be repeated, so its ratchet step, its marker and its
  * plaintext are committed together. Only a failure of the store is thrown.
  */
-export async function ingest(context: Context, tx: Tx, message: MailboxMessage, trustedKey?: string): Promise<Intake> {
+export async function ingest(context: Context, tx: Tx, message: MailboxMessage, how: Ingesting = {}): Promise<Intake> {
   try {
-    return await take(context, tx, message, trustedKey);
+    return await take(context, tx, message, how);
   } catch (error) {
     if (!hasCode(error, 'INVALID_ENVELOPE', 'IDENTITY_REJECTED')) throw error;
     if (error.code === 'IDENTITY_REJECTED') {

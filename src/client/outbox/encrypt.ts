@@ -1,6 +1,6 @@
 import type { Bytes } from '../../crypto/bytes.js';
 import { retryRequestCiphertext } from '../../crypto/ciphertext.js';
-import { type EnvelopeHeader, identifiedEnvelope, sealedContent, sealedEnvelope } from '../../crypto/envelopes.js';
+import { type EnvelopeHeader, envelopeFor } from '../../crypto/envelopes.js';
 import { identifiedPostKey, sealedPostKey } from '../../crypto/labels.js';
 import type { PairwisePost } from '../../store/jobs.js';
 import type { Post } from '../../wire/posts.js';
@@ -19,45 +19,61 @@ export interface Letter extends EnvelopeHeader {
   readonly relayReceiptFor?: number;
 }
 
+export function plaintextOf({ self }: Context, { channel }: Address, letter: Letter): Bytes {
+  const { serial, payload, replaces = [] } = letter;
+  return writePlaintext({
+    serial,
+    ephemeral: channel === 'ephemeral-out',
+    accessKey: self.accessKey,
+    replaces,
+    payload,
+  });
+}
+
+/** The post for a letter's envelopes: one for each device on its route, just encrypted. */
+export function postOf(
+  tx: Tx,
+  { accountId, deviceId: only, channel }: Address,
+  { devices, seal }: Route,
+  { serial, relayReceiptFor }: Letter,
+  envelopes: readonly string[],
+): PairwisePost {
+  const post: Post = {
+    key: seal ? sealedPostKey() : identifiedPostKey(relayReceiptFor ?? serial),
+    accountId,
+    envelopes: devices.map(({ deviceId, registrationId }, index) => ({
+      deviceId,
+      registrationId,
+      envelope: envelopes[index] as string,
+    })),
+    partial: only !== undefined || undefined,
+    ephemeral: channel === 'ephemeral-out' || undefined,
+    relayReceipt: (relayReceiptFor !== undefined && !seal) || undefined,
+  };
+  const turns = devices.map(({ deviceId }) => tx.sessions.turns({ accountId, deviceId }, channel));
+  return { post, turns, sealedUntil: seal?.until };
+}
+
 /** Encrypts a letter for each device on its route. The ratchet steps are committed before the post can leave. */
 export async function encryptPost(
   context: Context,
   tx: Tx,
   address: Address,
-  { contact, devices, seal }: Route,
+  route: Route,
   letter: Letter,
 ): Promise<PairwisePost> {
-  const { accountId, identityKey } = contact;
-  const { serial, payload, replaces = [], relayReceiptFor } = letter;
-  const ephemeral = address.channel === 'ephemeral-out';
-  const envelopes: Post['envelopes'][number][] = [];
-  for (const { deviceId, registrationId } of devices) {
+  const { accountId, identityKey } = route.contact;
+  const envelopes: string[] = [];
+  for (const { deviceId } of route.devices) {
     const peer = { accountId, deviceId, identityKey };
     const ciphertext = letter.isRetryRequest
-      ? retryRequestCiphertext(payload)
-      : await tx.sessions.encrypt(
-          peer,
-          identityKey,
-          address.channel,
-          writePlaintext({ serial, ephemeral, accessKey: context.self.accessKey, replaces, payload }),
-        );
-    const envelope = seal
-      ? await sealedEnvelope(context.local, peer, sealedContent(letter, ciphertext, seal.certificate))
-      : identifiedEnvelope(letter, ciphertext);
-    envelopes.push({ deviceId, registrationId, envelope });
+      ? retryRequestCiphertext(letter.payload)
+      : await tx.sessions.encrypt(peer, identityKey, address.channel, plaintextOf(context, address, letter));
+    envelopes.push(await envelopeFor(context.local, peer, letter, ciphertext, route.seal?.certificate));
   }
-  const sessions = ephemeral && tx.contacts.get(accountId)?.ephemeral;
+  const sessions = address.channel === 'ephemeral-out' && tx.contacts.get(accountId)?.ephemeral;
   if (sessions) tx.contacts.update(accountId, { ephemeral: { ...sessions, sent: sessions.sent + 1 } });
-  const post: Post = {
-    key: seal ? sealedPostKey() : identifiedPostKey(relayReceiptFor ?? serial),
-    accountId,
-    envelopes,
-    partial: address.deviceId !== undefined || undefined,
-    ephemeral: ephemeral || undefined,
-    relayReceipt: (relayReceiptFor !== undefined && !seal) || undefined,
-  };
-  const turns = devices.map(({ deviceId }) => tx.sessions.turns({ accountId, deviceId }, address.channel));
-  return { post, turns, sealedUntil: seal?.until };
+  return postOf(tx, address, route, letter, envelopes);
 }
 
 /** Whether so many later posts have passed this one that its recipient is about to forget its keys. */

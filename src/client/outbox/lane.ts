@@ -5,13 +5,12 @@ import { reconnectWaitMs } from '../../mailbox/waits.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import { RETRY_REQUEST_PAUSE_MS } from '../limits.js';
-import { gather } from '../queues.js';
 import { FRUITLESS_ROUNDS, noProgress } from './addressing.js';
 import { deliver } from './deliver.js';
-import { encryptAhead } from './pairwise.js';
+import { type Adoption, encryptAhead } from './encrypt-ahead.js';
 import type { Errand, Postal } from './postal.js';
 import { prepare } from './prepare.js';
-import type { ReadyJob, Refused, Step } from './step.js';
+import type { Refused, Step } from './step.js';
 import type { Waiters } from './waiters.js';
 
 /** Why a lane should look again: it has a new job, a caller waits, the socket is back, or an identity was trusted. */
@@ -43,6 +42,8 @@ export class Lane {
   readonly #nudged$ = new Subject<Nudge>();
   #hasNews = false;
   #refused: Refused = new Map();
+  /** Under a backlog, the next request is encrypted while this one is on its way. */
+  #ahead: Promise<Adoption | undefined> | undefined;
   #failures = 0;
   #stalled = { head: 0, rounds: 0 };
   /** Callers up to this ticket were there when the running round was prepared, and share its fate. */
@@ -76,7 +77,7 @@ export class Lane {
 
   async #round(): Promise<Step | undefined> {
     const { postal, waiters } = this.host;
-    const next = await postal.transact((tx) => prepare(postal, tx, this.name, this.#refused));
+    const next = await this.#prepare();
     this.#refused = new Map();
     this.#ticket = waiters.lastTicket;
     if (!next) return undefined;
@@ -88,19 +89,23 @@ export class Lane {
     if (this.#stalled.rounds > FRUITLESS_ROUNDS) throw noProgress();
     if (step.kind === 'post') {
       // After a failure the lane posts alone, so that it cannot drag others into the next.
-      await Promise.all([deliver(postal, step.jobs, this.call, this.#failures > 0), this.#useTheWait(step.jobs)]);
+      await deliver(postal, step.jobs, this.call, this.#failures > 0);
       this.#failures = 0;
     }
     return step;
   }
 
-  /** An error here comes up again in the next round, which reports it. */
-  async #useTheWait(posting: readonly ReadyJob[]): Promise<void> {
+  async #prepare(): ReturnType<typeof prepare> {
     const { postal } = this.host;
-    if (posting.length < POSTS_PER_REQUEST) return;
-    // The request leaves first.
-    await gather(postal.runtime);
-    await postal.transact((tx) => encryptAhead(postal, tx, this.name)).catch(() => undefined);
+    const adopt = await this.#ahead;
+    this.#ahead = undefined;
+    return postal.transact(async (tx) => {
+      adopt?.(tx);
+      const next = await prepare(postal, tx, this.name, this.#refused);
+      if (next?.step.kind === 'post' && next.step.jobs.length === POSTS_PER_REQUEST)
+        this.#ahead = encryptAhead(postal, tx, this.name);
+      return next;
+    });
   }
 
   async #follow(step: Step): Promise<void> {

@@ -1,25 +1,17 @@
 import { SealstreamError } from '../../core/errors.js';
-import { fromBase64 } from '../../crypto/bytes.js';
 import type { Job, PairwisePost } from '../../store/jobs.js';
-import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../context.js';
 import { SESSION_REPAIR_INTERVAL_MS } from '../limits.js';
 import { breathe } from '../queues.js';
 import { isBoundTo } from '../retries/answer.js';
-import { type Address, identityObstacle, isObstacle, type Obstacle, type Route, route } from './addressing.js';
+import { identityObstacle, isObstacle, type Obstacle, type Route, route } from './addressing.js';
 import { REQUEST_SIZE, sizeOf } from './dispatcher.js';
 import { encryptPost } from './encrypt.js';
+import { addressOf, keepPost, letterOf } from './job-posts.js';
 import type { Errand, Postal } from './postal.js';
 import { abandon, drop, isRepairJob } from './settle.js';
 import { AGAIN, type ReadyJob, type Refused, type Step } from './step.js';
 
-const addressOf = ({ accountId, name, deviceId, groupId }: Job): Address => ({
-  accountId,
-  name,
-  deviceId,
-  groupId,
-  channel: 'durable',
-});
 const keyOf = ({ accountId, deviceId }: Job): string => `${accountId}.${deviceId ?? ''}`;
 
 /** Resets a session that a retry request has shown to be broken. Gives how long that must wait, if it was just reset. */
@@ -50,26 +42,10 @@ function isObsolete(
 }
 
 async function encryptJob(postal: Postal, tx: Tx, job: Job, found: Route): Promise<PairwisePost | undefined> {
-  const { kind, serial, accountId, replaces } = job;
-  const payload = job.payload === undefined ? tx.sends.payload(serial) : fromBase64(job.payload);
-  if (!payload) return undefined;
-  const application =
-    kind === 'resend' ? !!tx.sends.get(serial) : kind === 'direct' || kind === 'sync' || kind === 'member';
-  const outgoing = await encryptPost(postal, tx, addressOf(job), found, {
-    serial: job.envelopeSerial ?? serial,
-    application,
-    payload,
-    replaces,
-    isRetryRequest: kind === 'retry-request',
-    relayReceiptFor: application && accountId !== postal.self.accountId ? serial : undefined,
-  });
-  tx.jobs.setOutgoing(job.seq, outgoing);
-  // A pre-message has no retry copy, so that no resend can hand out a sender key. A resend has its copy already.
-  if (job.payload === undefined && kind !== 'resend') {
-    for (const device of found.devices)
-      tx.copies.set({ serial, accountId, identityKey: found.contact.identityKey, ...device });
-  }
-  return outgoing;
+  const letter = letterOf(postal, tx, job);
+  const post = letter && (await encryptPost(postal, tx, addressOf(job), found, letter));
+  if (post) keepPost(tx, job, found, post);
+  return post;
 }
 
 /** Encrypts as many of the jobs as may leave together. */
@@ -125,13 +101,4 @@ export async function preparePairwise(postal: Postal, tx: Tx, jobs: readonly Job
     else abandon(postal, tx, job, found);
   }
   return errands.size > 0 ? { kind: 'errands', errands } : encryptRun(postal, tx, live, routes);
-}
-
-/** Encrypts the messages behind a full request, while that is on its way. Whatever needs more than that is left. */
-export async function encryptAhead(postal: Postal, tx: Tx, lane: string): Promise<void> {
-  const { jobs } = tx.jobs.first(lane, POSTS_PER_REQUEST, POSTS_PER_REQUEST);
-  const [next] = jobs;
-  if (!next || jobs.some(({ kind, outgoing }) => kind !== 'direct' || outgoing)) return;
-  const found = route(postal, tx, addressOf(next));
-  if (!isObstacle(found)) await encryptRun(postal, tx, jobs, new Map([[keyOf(next), found]]));
 }

@@ -5,9 +5,10 @@ import type { DeviceAddress } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
 import { type ReceiptContent, writePayload } from '../content/payload.js';
 import { callingHook, runHook } from '../hooks.js';
-import { RECEIPT_RETRIES, RECEIPT_RETRY_MS } from '../limits.js';
+import { RECEIPT_BATCH_SIZE, RECEIPT_RETRIES, RECEIPT_RETRY_MS } from '../limits.js';
 import type { Postal } from '../outbox/postal.js';
 import { unstoredPosts } from '../outbox/unstored.js';
+import { gather } from '../queues.js';
 
 export interface ReceiptToSend {
   readonly to: DeviceAddress & { readonly account: string };
@@ -21,6 +22,15 @@ export interface ReceiptAttempt {
   readonly ended: Promise<unknown>;
   /** Keeps it from ever entering a relay call. Gives whether it is inside one now. */
   readonly stop: (reason: unknown) => boolean;
+}
+
+/**
+ * A full receipt means a backlog, whose next batch may be decrypted already on a copy of this very session. If that
+ * batch is about to start, it gets to the store first, so that its head start holds.
+ */
+async function behindNextBatch({ transact, runtime }: Postal): Promise<void> {
+  await transact(() => undefined);
+  await gather(runtime);
 }
 
 /**
@@ -50,22 +60,24 @@ export function sendReceipt(
     const stopped = new AbortController();
     const cancelled = track ? stopped.signal : call.signal;
     let isInRelayCall = false;
-    const posted = post({
-      async announce() {
-        const handler = config.hooks.onMessageEncrypted;
-        const value = { kind: state, to: to.account, clientMessageIds };
-        if (handler && !isAnnounced)
-          await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, lane, cancelled });
-        isAnnounced = true;
-      },
-      watcher: {
-        entering() {
-          cancelled.throwIfAborted();
-          isInRelayCall = true;
+    const tried = (): Promise<unknown> =>
+      post({
+        async announce() {
+          const handler = config.hooks.onMessageEncrypted;
+          const value = { kind: state, to: to.account, clientMessageIds };
+          if (handler && !isAnnounced)
+            await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, lane, cancelled });
+          isAnnounced = true;
         },
-        left: () => void (isInRelayCall = false),
-      },
-    });
+        watcher: {
+          entering() {
+            cancelled.throwIfAborted();
+            isInRelayCall = true;
+          },
+          left: () => void (isInRelayCall = false),
+        },
+      });
+    const posted = clientMessageIds.length === RECEIPT_BATCH_SIZE ? behindNextBatch(postal).then(tried) : tried();
     const stop = (reason: unknown): boolean => (stopped.abort(reason), isInRelayCall);
     if (track?.({ ended: posted.catch(() => undefined), stop }) === false) stop(clientStopped());
     return posted;

@@ -80,6 +80,7 @@ export function customMailbox(
       events$.next({ type: 'connection', state: 'stopped' });
     },
     pullOnce: () => throwError(() => new SealstreamError('UNSUPPORTED', 'A wake pull needs a client with a relayUrl')),
+    waiting: () => [],
     requestPull: () => undefined,
     checkForSuspend: () => undefined,
   };

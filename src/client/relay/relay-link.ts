@@ -1,5 +1,6 @@
 import type { Runtime } from '../../core/runtime.js';
 import { publicHalf, sign } from '../../crypto/identity.js';
+import type { Offload } from '../../crypto/offload/tasks.js';
 import type { MailboxEngine } from '../../mailbox/contract.js';
 import { createMailboxEngine } from '../../mailbox/engine.js';
 import type { Enrolment } from '../../store/settings.js';
@@ -14,10 +15,11 @@ import type { Config } from '../options.js';
 import { checkedRelay } from './checked-relay.js';
 import { customMailbox } from './custom-mailbox.js';
 
-/** Where a client gets its time, its chance and its I/O. */
+/** Where a client gets its time, its chance, its I/O and any other threads. */
 export interface Host {
   readonly runtime: Runtime;
   readonly network: Network;
+  readonly offload?: Offload;
 }
 
 /** A hosted Relay or a custom one, as the rest of the client sees either. */
