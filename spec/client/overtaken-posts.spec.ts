@@ -42,6 +42,7 @@ describe('a post that later ones overtake', () => {
 
         expect([read.values, faults.values]).to.eql([['turn 0'], []]);
         expect(JSON.stringify(posts.values.at(-1)) === JSON.stringify(posts.values[0])).to.equal(isSame);
+        expect(posts.values.at(-1)![0].key).to.equal(posts.values[0][0].key);
       }));
   }
 
@@ -54,6 +55,17 @@ describe('a post that later ones overtake', () => {
       await advance('1m');
 
       expect(read.values).to.eql(['turn 0']);
+    }));
+
+  it('[S7] [H5] is known to the Relay as a repeat, if the first copy had been accepted', () =>
+    withSession(async ({ bob, turn, received, intercept }) => {
+      const send = () => bob.send('alice', 'once', { clientMessageId: 'id' });
+      intercept({ client: bob, route: POSTS, times: 1 }, 'response-lost');
+      await refusalOf(send());
+      await turn(8);
+
+      expect(await send()).to.include({ duplicate: true });
+      expect(received.values).to.eql(['once']);
     }));
 
   for (const restarts of [false, true]) {

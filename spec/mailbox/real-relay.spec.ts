@@ -38,7 +38,7 @@ describe('a mailbox on a real Relay, over real sockets', () => {
       connect: () =>
         bobs.connect().pipe(
           map((event: any) => {
-            const send = ({ messageIds }) =>
+            const send = ({ messageIds = [] }) =>
               messageIds.forEach((id) => event.send({ type: 'acknowledge', messageIds: [id] }));
             return event.type === 'opened' ? { ...event, send } : event;
           }),

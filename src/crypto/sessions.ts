@@ -147,8 +147,8 @@ export class Sessions {
     return !!this.#load(peer, 'durable').record?.currentRatchetKeyMatches(publicKeyOf(ratchetKey));
   }
 
-  turns(peer: DeviceAddress, channel: Channel): number {
-    return this.#load(peer, channel).turns;
+  turns(peer: DeviceAddress): number {
+    return this.#load(peer, 'durable').turns;
   }
 
   /** Ends a session for sending. What is still on its way to us can be read. */

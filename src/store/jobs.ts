@@ -56,6 +56,8 @@ export interface SharedOutgoing {
 export interface Job extends NewJob {
   readonly seq: number;
   readonly outgoing?: Outgoing;
+  /** In place of `outgoing`, while that is being made again. Never stored. */
+  readonly overtaken?: PairwisePost;
 }
 
 export class JobTable {

@@ -72,7 +72,10 @@ export class ReadAhead {
 
   async #begin(messages: readonly MailboxMessage[]): Promise<HeadStart> {
     const envelopes = await this.#open(messages);
-    if (this.#batchesToSkip-- > 0) return { envelopes };
+    if (this.#batchesToSkip > 0) {
+      this.#batchesToSkip--;
+      return { envelopes };
+    }
     const decrypting = await this.context.transact((tx) => this.#decrypt(tx, envelopes)).catch(() => undefined);
     return { envelopes, decrypting };
   }

@@ -28,8 +28,9 @@ function nextLetters(postal: Postal, tx: Tx, lane: string): { job: Job; letter: 
 /**
  * Has another thread encrypt what waits behind a full request, while this one commits and posts that.
  * It works on copies of the sessions, and no ciphertext of it is kept unless the ratchet steps are kept with it.
+ * It reads `tx` before it first waits.
  */
-export function encryptAhead(postal: Postal, tx: Tx, lane: string): Promise<Adoption | undefined> | undefined {
+export async function encryptAhead(postal: Postal, tx: Tx, lane: string): Promise<Adoption | undefined> {
   const { offload, self } = postal;
   const next = offload ? nextLetters(postal, tx, lane) : [];
   if (!offload || !next[0]) return undefined;

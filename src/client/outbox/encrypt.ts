@@ -17,6 +17,8 @@ export interface Letter extends EnvelopeHeader {
   readonly replaces?: readonly number[];
   /** The send that a Relay receipt for it should name. */
   readonly relayReceiptFor?: number;
+  /** An overtaken post of this letter, which the Relay may have accepted. */
+  readonly repeats?: PairwisePost;
 }
 
 export function plaintextOf({ self }: Context, { channel }: Address, letter: Letter): Bytes {
@@ -30,16 +32,22 @@ export function plaintextOf({ self }: Context, { channel }: Address, letter: Let
   });
 }
 
+/** A repeat keeps its key, so that the Relay knows it. But no key may link a sealed post to an identified one. */
+function keyOf({ serial, relayReceiptFor, repeats }: Letter, isSealed: boolean): string {
+  if (repeats && (repeats.sealedUntil !== undefined) === isSealed) return repeats.post.key;
+  return isSealed ? sealedPostKey() : identifiedPostKey(relayReceiptFor ?? serial);
+}
+
 /** The post for a letter's envelopes: one for each device on its route, just encrypted. */
 export function postOf(
   tx: Tx,
   { accountId, deviceId: only, channel }: Address,
   { devices, seal }: Route,
-  { serial, relayReceiptFor }: Letter,
+  letter: Letter,
   envelopes: readonly string[],
 ): PairwisePost {
   const post: Post = {
-    key: seal ? sealedPostKey() : identifiedPostKey(relayReceiptFor ?? serial),
+    key: keyOf(letter, !!seal),
     accountId,
     envelopes: devices.map(({ deviceId, registrationId }, index) => ({
       deviceId,
@@ -48,9 +56,9 @@ export function postOf(
     })),
     partial: only !== undefined || undefined,
     ephemeral: channel === 'ephemeral-out' || undefined,
-    relayReceipt: (relayReceiptFor !== undefined && !seal) || undefined,
+    relayReceipt: (letter.relayReceiptFor !== undefined && !seal) || undefined,
   };
-  const turns = devices.map(({ deviceId }) => tx.sessions.turns({ accountId, deviceId }, channel));
+  const turns = devices.map(({ deviceId }) => (channel === 'durable' ? tx.sessions.turns({ accountId, deviceId }) : 0));
   return { post, turns, sealedUntil: seal?.until };
 }
 
@@ -76,10 +84,9 @@ export async function encryptPost(
   return postOf(tx, address, route, letter, envelopes);
 }
 
-/** Whether so many later posts have passed this one that its recipient is about to forget its keys. */
+/** Whether so many later posts have passed this durable one that its recipient is about to forget its keys. */
 export function isOvertaken(tx: Tx, { post: { accountId, envelopes }, turns }: PairwisePost): boolean {
   return envelopes.some(
-    ({ deviceId }, index) =>
-      tx.sessions.turns({ accountId, deviceId }, 'durable') - (turns[index] ?? 0) >= TURNS_BEFORE_RENEWAL,
+    ({ deviceId }, index) => tx.sessions.turns({ accountId, deviceId }) - (turns[index] ?? 0) >= TURNS_BEFORE_RENEWAL,
   );
 }

@@ -24,6 +24,7 @@ export function letterOf({ self }: Context, tx: Tx, job: Job): Letter | undefine
     application,
     payload,
     replaces,
+    repeats: job.overtaken,
     isRetryRequest: kind === 'retry-request',
     relayReceiptFor: application && accountId !== self.accountId ? serial : undefined,
   };

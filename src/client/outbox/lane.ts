@@ -102,8 +102,9 @@ export class Lane {
     return postal.transact(async (tx) => {
       adopt?.(tx);
       const next = await prepare(postal, tx, this.name, this.#refused);
+      // An error here comes up again when these jobs have their turn, and is reported then.
       if (next?.step.kind === 'post' && next.step.jobs.length === POSTS_PER_REQUEST)
-        this.#ahead = encryptAhead(postal, tx, this.name);
+        this.#ahead = encryptAhead(postal, tx, this.name).catch(() => undefined);
       return next;
     });
   }

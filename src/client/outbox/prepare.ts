@@ -36,8 +36,8 @@ function withoutStalePost({ config, self }: Postal, tx: Tx, job: Job): Job {
   if (!outgoing) return job;
   const mustBeSealed = config.sealedSender === 'required' && job.accountId !== self.accountId;
   const sealedUntil = outgoing.sealedUntil ?? (mustBeSealed ? 0 : Infinity);
-  const isStale = sealedUntil <= tx.now || ('post' in outgoing && isOvertaken(tx, outgoing));
-  return isStale ? { ...job, outgoing: undefined } : job;
+  if (sealedUntil <= tx.now) return { ...job, outgoing: undefined };
+  return 'post' in outgoing && isOvertaken(tx, outgoing) ? { ...job, outgoing: undefined, overtaken: outgoing } : job;
 }
 
 /** A job that cannot be read must not hold up its lane for good. */

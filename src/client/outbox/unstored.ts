@@ -45,7 +45,8 @@ export function unstoredPosts(
       const letters = unsent ?? payloads.map((payload) => ({ serial: tx.nextSerial(), application: false, payload }));
       tx.afterCommit(() => (unsent = letters));
       const posts: PairwisePost[] = [];
-      for (const letter of letters) posts.push(await encryptPost(postal, tx, address, found, letter));
+      for (const [index, letter] of letters.entries())
+        posts.push(await encryptPost(postal, tx, address, found, { repeats: encrypted?.[index], ...letter }));
       return posts;
     });
     if (outcome instanceof SealstreamError) throw outcome;
@@ -55,8 +56,9 @@ export function unstoredPosts(
   return async ({ announce, watcher }) => {
     for (let round = 0; round < FRUITLESS_ROUNDS; round++) {
       call.signal.throwIfAborted();
-      const posts = (encrypted = await encrypt());
+      const posts = await encrypt();
       if (!posts?.[0]) continue;
+      encrypted = posts;
       await announce();
       const credential = posts[0].sealedUntil === undefined ? undefined : await credentialFor(postal, address, call);
       const results = await postal.dispatcher.post(

@@ -54,6 +54,7 @@ export function sendReceipt(
   const post = unstoredPosts(postal, { ...to, name: to.account, channel: 'durable' }, [payload], call);
   // A lane whose hook marks a message waits for this receipt's hook too.
   const lane = callingHook(postal)?.lane;
+  const isInBacklog = !!postal.offload && state === 'delivered' && clientMessageIds.length === RECEIPT_BATCH_SIZE;
   let isAnnounced = false;
 
   function tryOnce(attempt: number): Promise<unknown> {
@@ -77,7 +78,7 @@ export function sendReceipt(
           left: () => void (isInRelayCall = false),
         },
       });
-    const posted = clientMessageIds.length === RECEIPT_BATCH_SIZE ? behindNextBatch(postal).then(tried) : tried();
+    const posted = isInBacklog && attempt === 1 ? behindNextBatch(postal).then(tried) : tried();
     const stop = (reason: unknown): boolean => (stopped.abort(reason), isInRelayCall);
     if (track?.({ ended: posted.catch(() => undefined), stop }) === false) stop(clientStopped());
     return posted;

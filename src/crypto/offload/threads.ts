@@ -1,6 +1,6 @@
 import { on } from 'node:events';
 import { availableParallelism } from 'node:os';
-import { MessageChannel, Worker } from 'node:worker_threads';
+import { isMainThread, MessageChannel, Worker } from 'node:worker_threads';
 import { Gate } from './gate.js';
 import type { Order } from './serve.js';
 import type { Offload } from './tasks.js';
@@ -65,5 +65,5 @@ export function threadPool(script: () => URL): Offload {
   };
 }
 
-/** Shared by all the clients of a process. */
-export const onThreads = threadPool(() => new URL(import.meta.resolve('#crypto-thread')));
+/** Shared by all the clients of a process. One that lives in a worker gets none: `terminate()` would shut no gate. */
+export const onThreads = isMainThread ? threadPool(() => new URL(import.meta.resolve('#crypto-thread'))) : undefined;
