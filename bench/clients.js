@@ -39,9 +39,8 @@ export async function fill(url, folder, count, sealed) {
 }
 
 /** From starting the subscription until `stop()` has sent the last acknowledgment and the last delivery receipt. */
-export async function drain(url, folder, count, sealed) {
-  let [handled, peakHeap] = [0, 0];
-  const hooks = { onBatchEnd: () => void (peakHeap = Math.max(peakHeap, process.memoryUsage().heapUsed)) };
+export async function drain(url, folder, count, sealed, hooks) {
+  let handled = 0;
   const bob = await openClient(url, folder, 'bob', {
     sealedSender: sealed ? 'preferred' : 'disabled',
     autoStart: false,
@@ -62,7 +61,7 @@ export async function drain(url, folder, count, sealed) {
     stalls.disable();
   });
   await bob.close();
-  return { perSecond, peakHeap, stallMs: stalls.max / 1e6 };
+  return { perSecond, stallMs: stalls.max / 1e6 };
 }
 
 /** Answers each message after a pause that lets the link fall idle, with the time of sending in the body. */

@@ -19,8 +19,8 @@ export async function rate(count, work) {
   return (count * 1000) / (performance.now() - start);
 }
 
-/** Long enough for the commits that follow a message to end. */
-export const IDLE_MS = 3;
+/** Long enough for what follows a message to end: its acknowledgment, its Relay receipt, and their commits. */
+export const IDLE_MS = 10;
 
 /** The median time of `count` runs, in milliseconds, each on an idle link. */
 export async function medianMs(count, work) {
