@@ -1,9 +1,8 @@
 import { setMaxListeners } from 'node:events';
-import { fromEvent, Observable, takeUntil, timer } from 'rxjs';
-import { Agent } from 'undici';
+import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
+import { Agent, type Dispatcher } from 'undici';
 import { WebSocket } from 'ws';
 import { FRAME_BYTES, RESPONSE_BYTES } from '../wire/limits.js';
-import { abortable } from './abortable.js';
 import { SOCKET_FLUSH_MS } from './limits.js';
 import type { HttpRequest, HttpResponse, Network, SocketEvent } from './network.js';
 import { responseTooLarge } from './responses.js';
@@ -14,8 +13,7 @@ export function nodeNetwork(): Network {
   let pools: { identified?: Pool; sealed?: Pool } = {};
 
   return {
-    request: (request) =>
-      abortable((signal) => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool()).exchange(request, signal)),
+    request: (request) => defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool()).exchange(request)),
     connect,
     release() {
       pools.identified?.release();
@@ -26,7 +24,7 @@ export function nodeNetwork(): Network {
 }
 
 interface Pool {
-  exchange(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse>;
+  exchange(request: HttpRequest): Observable<HttpResponse>;
   /** Drops every connection, as soon as no request is using one. */
   release(): void;
 }
@@ -36,22 +34,20 @@ function pool(): Pool {
   const connections = new AbortController();
   setMaxListeners(0, connections.signal);
   const agent = new Agent({ connect: { signal: connections.signal } });
-  const running = new Set<AbortSignal>();
+  let running = 0;
   let released = false;
 
   function dropIfDone(): void {
-    if (!released || running.size > 0 || connections.signal.aborted) return;
+    if (!released || running > 0 || connections.signal.aborted) return;
     agent.destroy(() => undefined);
     // Aborting a request leaves its half-made connection to time out. This ends it.
     connections.abort();
   }
 
   return {
-    exchange(request, signal) {
-      const settled = (): void => void (running.delete(signal) && dropIfDone());
-      running.add(signal);
-      signal.addEventListener('abort', settled);
-      return exchange(agent, request, signal).finally(settled);
+    exchange(request) {
+      running++;
+      return exchange(agent, request).pipe(finalize(() => (running--, dropIfDone())));
     },
     release() {
       released = true;
@@ -60,20 +56,44 @@ function pool(): Pool {
   };
 }
 
-async function exchange(agent: Agent, request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
-  const { method, headers, body } = request;
-  const { origin, pathname: path } = new URL(request.url);
-  const response = await agent.request({ origin, path, method, headers, body, signal });
+/** On undici's callbacks, which spares each request a stream and an abort signal. */
+function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Observable<HttpResponse> {
+  return new Observable((subscriber) => {
+    const { origin, pathname: path } = new URL(url);
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let head: Omit<HttpResponse, 'body'> = { status: 0 };
+    let running: Dispatcher.DispatchController | undefined;
+    const abort = (): void => running?.abort(new Error('The request was called off'));
 
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > RESPONSE_BYTES) throw responseTooLarge();
-    chunks.push(chunk);
-  }
-  const retryAfter = response.headers['retry-after']?.toString();
-  return { status: response.statusCode, retryAfter, body: Buffer.concat(chunks, bytes).toString() };
+    agent.dispatch(
+      { origin, path, method, headers, body },
+      {
+        onRequestStart(controller) {
+          running = controller;
+          if (subscriber.closed) abort();
+        },
+        onResponseStart: (_, status, answered) => (head = { status, retryAfter: answered['retry-after']?.toString() }),
+        onResponseData(_, chunk) {
+          chunks.push(chunk);
+          if ((bytes += chunk.length) > RESPONSE_BYTES) subscriber.error(responseTooLarge());
+        },
+        onResponseEnd() {
+          running = undefined;
+          // What follows a response may be long, and must not run inside undici's parser.
+          queueMicrotask(() => {
+            subscriber.next({ body: Buffer.concat(chunks, bytes).toString(), ...head });
+            subscriber.complete();
+          });
+        },
+        onResponseError(_, error) {
+          running = undefined;
+          queueMicrotask(() => subscriber.error(error));
+        },
+      },
+    );
+    return abort;
+  });
 }
 
 function connect(url: string, protocols: readonly string[]): Observable<SocketEvent> {
