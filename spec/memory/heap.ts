@@ -1,14 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getHeapSpaceStatistics } from 'node:v8';
 import { expect } from 'chai';
 
 export const MIB = 1024 * 1024;
 const LEVEL_BYTES = 2 * MIB;
 
-/** Bytes in use after a collection, buffers included. */
+/** Bytes in use after a collection, buffers included. Compiled code, which comes whenever it gets hot, is not. */
 export function heapNow(): number {
   gc!();
   const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return heapUsed + arrayBuffers;
+  const code = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'code_space')!;
+  return heapUsed + arrayBuffers - code.space_used_size;
 }
 
 /** What a finalizer holds is freed only a turn after its object was collected. */
