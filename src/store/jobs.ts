@@ -34,8 +34,8 @@ export interface NewJob {
   readonly repairKey?: string;
 }
 
-/** A job's ciphertext. It is stored, so that every repeat posts the same bytes. */
-export type Outgoing = { readonly sealedUntil?: number } & (PairwisePost | SharedOutgoing);
+/** A job's ciphertext. It is stored, so that a repeat posts the same bytes for as long as they can be read. */
+export type Outgoing = PairwisePost | SharedOutgoing;
 
 export interface PairwisePost {
   readonly post: Post;
@@ -51,6 +51,7 @@ export interface SharedOutgoing {
   readonly revision: number;
   /** For each account that the envelope names. */
   readonly deviceCounts: Readonly<Record<string, number>>;
+  readonly sealedUntil: number;
 }
 
 export interface Job extends NewJob {

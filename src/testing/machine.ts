@@ -43,6 +43,7 @@ export function createMachine({ name, ordinal, clock, random, hold, fail }: Mach
   const due = new Set<() => void>();
 
   function after(delayMs: number, work: () => void): () => void {
+    // Two timers may share one function, and each needs its own place in `due`.
     const own = (): void => work();
     let hasFallenDue = false;
     function runOldest(): void {

@@ -6,6 +6,7 @@ import { clientStopped } from '../activity.js';
 import { type ReceiptContent, writePayload } from '../content/payload.js';
 import { callingHook, runHook } from '../hooks.js';
 import { RECEIPT_BATCH_SIZE, RECEIPT_RETRIES, RECEIPT_RETRY_MS } from '../limits.js';
+import type { CallWatcher } from '../outbox/dispatcher.js';
 import type { Postal } from '../outbox/postal.js';
 import { unstoredPosts } from '../outbox/unstored.js';
 import { gather } from '../queues.js';
@@ -34,7 +35,7 @@ async function behindNextBatch({ transact, runtime }: Postal): Promise<void> {
 }
 
 /**
- * Sends one receipt, and tries again with the same bytes if that fails. The promise tells how the first try went: an
+ * Sends one receipt, and repeats its post if that fails. The promise tells how the first try went: an
  * error that is `pending` has retries to come. `track` sees each try, and can refuse one by giving false.
  */
 export function sendReceipt(
@@ -61,24 +62,22 @@ export function sendReceipt(
     const stopped = new AbortController();
     const cancelled = track ? stopped.signal : call.signal;
     let isInRelayCall = false;
-    const tried = (): Promise<unknown> =>
-      post({
-        async announce() {
-          const handler = config.hooks.onMessageEncrypted;
-          const value = { kind: state, to: to.account, clientMessageIds };
-          if (handler && !isAnnounced)
-            await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, lane, cancelled });
-          isAnnounced = true;
-        },
-        watcher: {
-          entering() {
-            cancelled.throwIfAborted();
-            isInRelayCall = true;
-          },
-          left: () => void (isInRelayCall = false),
-        },
-      });
-    const posted = isInBacklog && attempt === 1 ? behindNextBatch(postal).then(tried) : tried();
+    async function announce(): Promise<void> {
+      const handler = config.hooks.onMessageEncrypted;
+      const value = { kind: state, to: to.account, clientMessageIds };
+      if (handler && !isAnnounced)
+        await runHook(postal, { name: 'onMessageEncrypted', handler, value, attempt, lane, cancelled });
+      isAnnounced = true;
+    }
+    const watcher: CallWatcher = {
+      entering() {
+        cancelled.throwIfAborted();
+        isInRelayCall = true;
+      },
+      left: () => void (isInRelayCall = false),
+    };
+    const begin = (): Promise<unknown> => post({ announce, watcher });
+    const posted = isInBacklog && attempt === 1 ? behindNextBatch(postal).then(begin) : begin();
     const stop = (reason: unknown): boolean => (stopped.abort(reason), isInRelayCall);
     if (track?.({ ended: posted.catch(() => undefined), stop }) === false) stop(clientStopped());
     return posted;

@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers';
 import type { MessagePort } from 'node:worker_threads';
 import { SECOND_MS } from '../../core/durations.js';
 import type { LocalSecrets } from '../local-device.js';
@@ -27,6 +26,7 @@ async function fill({ name, self, input, port }: Order, gate: Gate): Promise<voi
 
 /** The life of a thread: it says that it is ready, and takes orders until none has come for a while. */
 export function serve(parent: MessagePort, gate: Gate): void {
+  // eslint-disable-next-line no-restricted-globals -- a real thread never runs in virtual time
   const idle = setTimeout(() => parent.close(), IDLE_LIFETIME_MS);
   parent.on('message', (order: Order) => {
     idle.refresh();

@@ -17,10 +17,10 @@ interface Statements {
   readonly forget: () => void;
 }
 
-/** SQLite plans a statement anew each time that a bare parameter is its limit. */
 const inSqlite = (statement: string): string =>
   statement
     .replaceAll('= ANY(?)', 'IN (SELECT value FROM json_each(?))')
+    // SQLite plans a statement anew each time that a bare parameter is its limit.
     .replaceAll('LIMIT ?', 'LIMIT ? + 0')
     .replace(' FOR UPDATE', '');
 
