@@ -10,6 +10,7 @@ const LAYERS = {
   wire: ['core'],
   mailbox: ['core', 'operators', 'wire'],
   transport: ['core', 'operators', 'wire', 'mailbox'],
+  engine: ['core'],
   crypto: ['core', 'wire'],
   store: ['core', 'wire', 'crypto'],
   client: ['core', 'operators', 'wire', 'mailbox', 'transport', 'crypto', 'store'],
@@ -19,7 +20,7 @@ const LAYERS = {
   testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'store', 'client', 'relay'],
   cli: ['entries'],
 };
-const MAY_USE_LIBSIGNAL = ['crypto', 'relay'];
+const MAY_USE_LIBSIGNAL = ['crypto', 'engine', 'relay'];
 const MAY_NOT_USE_NODE = ['core', 'operators', 'mailbox', 'angular'];
 
 function layerRule([layer, allowed]) {
