@@ -1,19 +1,12 @@
-import { setMaxListeners } from 'node:events';
 import { SealstreamError } from '../core/errors.js';
 
 export function clientStopped(): SealstreamError {
   return new SealstreamError('CLIENT_STOPPED', 'The client was stopped', { retryable: true });
 }
 
-function newPeriod(): AbortController {
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  return controller;
-}
-
 /** Every request and wait belongs to the period in which its task began. `stop()` ends the period, and all of them. */
 export class Activity {
-  #period = newPeriod();
+  #period = new AbortController();
 
   get signal(): AbortSignal {
     return this.#period.signal;
@@ -21,7 +14,7 @@ export class Activity {
 
   end(): void {
     const ended = this.#period;
-    this.#period = newPeriod();
+    this.#period = new AbortController();
     ended.abort(clientStopped());
   }
 }

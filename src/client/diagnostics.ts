@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import {
   catchError,
   combineLatest,
@@ -16,22 +15,23 @@ import {
 import { SECOND_MS } from '../core/durations.js';
 import type { MailboxDiagnostics } from '../mailbox/contract.js';
 import type { Diagnostics } from './api.js';
-import type { Context } from './context.js';
+import type { Uses } from './core.js';
 
 export interface DiagnosticSources {
   readonly mailbox$: Observable<MailboxDiagnostics>;
-  readonly committed$: Observable<unknown>;
   readonly isRunning$: Observable<boolean>;
   readonly closed$: Observable<unknown>;
 }
 
+const isSame = (a: object, b: object): boolean => JSON.stringify(a) === JSON.stringify(b);
+
 /** Costs nothing until it is watched. While a message is pending, its age is reported every second. */
 export function diagnostics(
-  context: Context,
-  { mailbox$, committed$, isRunning$, closed$ }: DiagnosticSources,
+  { store, runtime, clock }: Uses<'store' | 'runtime' | 'clock'>,
+  { mailbox$, isRunning$, closed$ }: DiagnosticSources,
 ): Observable<Diagnostics> {
   const readStore = (): Omit<Diagnostics, keyof MailboxDiagnostics> & { oldestAt?: number } => {
-    const { counts, inbox, parked } = context.peek();
+    const { counts, inbox, parked } = store.read();
     const pendingMessages = counts.get('pending_messages');
     const oldestAt = pendingMessages > 0 ? inbox.oldestMessageAt() : undefined;
     return {
@@ -41,7 +41,7 @@ export function diagnostics(
       pendingSends: counts.get('pending_sends'),
     };
   };
-  const stored$ = committed$.pipe(
+  const stored$ = store.committed$.pipe(
     startWith(undefined),
     switchMap(() =>
       of(undefined).pipe(
@@ -49,18 +49,18 @@ export function diagnostics(
         catchError(() => EMPTY),
       ),
     ),
-    distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
+    distinctUntilChanged(isSame),
   );
   const aged$ = combineLatest([stored$, isRunning$]).pipe(
     switchMap(([{ oldestAt, ...counts }, isRunning]) => {
       if (oldestAt === undefined) return of(counts);
-      const ticks$ = merge(of(0), isRunning ? interval(SECOND_MS, context.runtime.scheduler) : EMPTY);
-      return ticks$.pipe(map(() => ({ ...counts, oldestPendingAgeMs: Math.max(0, context.clock.now() - oldestAt) })));
+      const ticks$ = merge(of(0), isRunning ? interval(SECOND_MS, runtime.scheduler) : EMPTY);
+      return ticks$.pipe(map(() => ({ ...counts, oldestPendingAgeMs: Math.max(0, clock.now() - oldestAt) })));
     }),
   );
   return combineLatest([mailbox$, aged$]).pipe(
     map(([mailbox, stored]) => ({ ...mailbox, ...stored })),
-    distinctUntilChanged((a, b) => isDeepStrictEqual(a, b)),
+    distinctUntilChanged(isSame),
     takeUntil(closed$),
   );
 }

@@ -1,25 +1,19 @@
 import { hasCode, SealstreamError } from '../core/errors.js';
-import type { Runtime } from '../core/runtime.js';
-import { newAccountSecrets, newDeviceSecrets, publicHalf } from '../crypto/identity.js';
-import { type LinkSecrets, linkSecrets } from '../crypto/link-code.js';
+import { newAccountSecrets, newDeviceSecrets, publicKeyOf } from '../protocol/keys.js';
+import { type LinkSecrets, linkSecrets } from '../protocol/link-code.js';
 import type { Enrolment } from '../store/settings.js';
 import type { Tables } from '../store/tables.js';
-import type { AnonymousCall, RelayCalls } from '../transport/relay-server.js';
+import type { AnonymousCall } from '../transport/relay-server.js';
 import { accountIdOf } from '../wire/account-name.js';
 import type { Registration } from '../wire/accounts.js';
 import type { SignedPreKey } from '../wire/keys.js';
-import type { Self } from './context.js';
-import { addPreKeys, publicHalves } from './keys/prekey-pool.js';
-import { ONE_TIME_KEYS } from './limits.js';
-import { deviceCalls, type LinkPayload, unlockLink } from './link.js';
+import type { Self, Uses } from './core.js';
+import { deviceCalls, type LinkPayload, unlockLink } from './features/devices/link.js';
+import { addPreKeys, publicHalves } from './features/keys/prekey-pool.js';
 import type { Config } from './options.js';
 
-export interface Enrolling {
-  readonly config: Config;
-  readonly runtime: Runtime;
-  readonly relay: RelayCalls;
+interface Enrolling extends Uses<'config' | 'runtime' | 'engine' | 'store' | 'relay' | 'oneTimeKeys'> {
   readonly call: AnonymousCall;
-  readonly write: <T>(work: (tables: Tables) => T) => Promise<T>;
 }
 
 /** After these the Relay holds nothing of ours, so the store goes back to empty. */
@@ -32,8 +26,8 @@ function clear({ settings, keys, contacts }: Tables): void {
   contacts.clear();
 }
 
-async function readLink({ config, relay, call }: Enrolling, secrets: LinkSecrets): Promise<LinkPayload> {
-  const link = unlockLink(secrets, await deviceCalls(relay).readLink(secrets.linkId, call));
+async function readLink({ config, engine, relay, call }: Enrolling, secrets: LinkSecrets): Promise<LinkPayload> {
+  const link = unlockLink(engine, secrets, await deviceCalls(relay).readLink(secrets.linkId, call));
   if (link.account !== config.account)
     throw new SealstreamError('LINK_CODE_INVALID', 'The link code belongs to another account');
   return link;
@@ -41,15 +35,15 @@ async function readLink({ config, relay, call }: Enrolling, secrets: LinkSecrets
 
 /** The keys are on disk before the Relay hears of them, so a lost answer cannot cost the name. */
 function createKeys(
-  { config, runtime }: Enrolling,
+  { config, runtime, engine, oneTimeKeys }: Enrolling,
   tables: Tables,
   linkId: string | undefined,
   link: LinkPayload | undefined,
 ): Enrolment {
-  const { identityPrivateKey, accessKey } = link ?? newAccountSecrets();
+  const { identityPrivateKey, accessKey } = link ?? newAccountSecrets(engine);
   const { account } = config;
   const enrolment = {
-    ...newDeviceSecrets(),
+    ...newDeviceSecrets(engine),
     account,
     identityPrivateKey,
     accessKey,
@@ -58,12 +52,12 @@ function createKeys(
   };
   clear(tables);
   tables.settings.set('enrolment', enrolment);
-  addPreKeys(tables, identityPrivateKey, Math.floor(runtime.wallNow()), { signed: true, oneTime: ONE_TIME_KEYS });
+  addPreKeys(engine, tables, identityPrivateKey, Math.floor(runtime.wallNow()), { signed: true, oneTime: oneTimeKeys });
   for (const pin of link?.pins ?? []) tables.contacts.set(pin);
   tables.contacts.set({
     accountId: accountIdOf(account),
     name: account,
-    identityKey: publicHalf(identityPrivateKey),
+    identityKey: publicKeyOf(engine, identityPrivateKey),
     devices: link ? undefined : [],
   });
   return enrolment;
@@ -84,18 +78,18 @@ async function assertionFor({ getIdentityAssertion }: Config): Promise<string | 
 }
 
 async function register(
-  { config, relay, call, write }: Enrolling,
+  { config, engine, relay, call, store: { read, write } }: Enrolling,
   enrolment: Enrolment,
   isFresh: boolean,
 ): Promise<Enrolment> {
   const { account, identityPrivateKey, devicePrivateKey, registrationId, accessKey, linkId } = enrolment;
-  const { signedKey, oneTimeKeys } = await write(({ keys }) => publicHalves(keys.preKeysAbove(0)));
+  const { signedKey, oneTimeKeys } = publicHalves(engine, read().keys.preKeysAbove(0));
   const sealedFromAnyone = config.acceptSealedFromAnyone;
   const registration: Registration = {
     account,
     accountId: accountIdOf(account),
-    identityKey: publicHalf(identityPrivateKey),
-    deviceKey: publicHalf(devicePrivateKey),
+    identityKey: publicKeyOf(engine, identityPrivateKey),
+    deviceKey: publicKeyOf(engine, devicePrivateKey),
     signedKey: signedKey as SignedPreKey,
     ...{ registrationId, accessKey, oneTimeKeys, linkId, sealedFromAnyone },
     assertion: linkId ? undefined : await assertionFor(config),
@@ -123,9 +117,9 @@ async function finishEarlier(enrolling: Enrolling, earlier: Enrolment): Promise<
 
 /** Resumes a used store, or registers an empty one: as a new account, or by a link code as a further device. */
 export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: LinkPayload }> {
-  const { config, write } = enrolling;
+  const { config, store } = enrolling;
   const accountId = accountIdOf(config.account);
-  const stored = await write(({ settings }) => settings.get('enrolment'));
+  const stored = store.read().settings.get('enrolment');
   let enrolment = stored?.account === config.account ? stored : undefined;
   let link: LinkPayload | undefined;
 
@@ -139,14 +133,14 @@ export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: 
   if (!enrolment) {
     const secrets = config.linkCode === undefined ? undefined : linkSecrets(config.linkCode);
     link = secrets && (await readLink(enrolling, secrets));
-    const fresh = await write((tables) => createKeys(enrolling, tables, secrets?.linkId, link));
+    const fresh = await store.write((tables) => createKeys(enrolling, tables, secrets?.linkId, link));
     enrolment = await register(enrolling, fresh, true);
   }
   const self = {
     ...enrolment,
     accountId,
     deviceId: enrolment.deviceId ?? 0,
-    identityKey: publicHalf(enrolment.identityPrivateKey),
+    identityKey: publicKeyOf(enrolling.engine, enrolment.identityPrivateKey),
   };
   return { self, link };
 }

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   delayWhen,
   firstValueFrom,
@@ -14,46 +13,20 @@ import {
 import { aborted, failOnAbort } from '../core/abort.js';
 import { SealstreamError } from '../core/errors.js';
 import { isPromiseLike, runWork } from '../core/work.js';
-import type { Handler } from './api.js';
-import type { Context } from './context.js';
-
-/** A hook that is running. A command looks at it to see whether it would wait for its own caller. */
-export interface RunningHook {
-  readonly owner: Context['facts'];
-  readonly name: string;
-  /** The outbox lane that waits for it. */
-  readonly lane?: string;
-  isOver: boolean;
-}
+import type { Client, Handler } from './api.js';
+import type { Uses } from './core.js';
+import type { HookTracker, RunningHook } from './platform.js';
 
 export interface HookRun<T> {
   readonly name: string;
-  readonly handler: Handler<T>;
+  readonly handler: Handler<T> | undefined;
   readonly value: T;
   readonly attempt?: number;
-  readonly lane?: string;
+  /** The outbox queue that waits for it. */
+  readonly queue?: string;
   /** Aborts the handler's signal. A promise then has `graceMs` more to succeed. */
   readonly cancelled?: AbortSignal;
   readonly graceMs?: number;
-}
-
-const running = new AsyncLocalStorage<RunningHook>();
-const tracked = { hooks: 0, isChecking: false };
-
-/** Tracking slows every promise of the process, so it is switched off in a turn that finds no hook running. */
-function stopTrackingSoon(): void {
-  if (tracked.isChecking) return;
-  tracked.isChecking = true;
-  setImmediate(() => {
-    tracked.isChecking = false;
-    if (tracked.hooks === 0) running.disable();
-  });
-}
-
-/** The hook of this client from which the current code was called, if it still runs. */
-export function callingHook({ facts }: Context): RunningHook | undefined {
-  const hook = running.getStore();
-  return hook?.owner === facts && !hook.isOver ? hook : undefined;
 }
 
 /** An Observable can be cancelled for certain, so it gets no grace. */
@@ -63,63 +36,74 @@ function cancellable(result: unknown, cancelled: AbortSignal | undefined): unkno
   return isObservable(result) ? result.pipe(takeUntil(failOnAbort(cancelled))) : result;
 }
 
-/** A timer that keeps no stopped client's process alive. It starts afresh when the client does. */
-function whileActive({ facts, runtime }: Context, waitMs: number): Observable<unknown> {
-  return facts.isActive$.pipe(switchMap((isActive) => (isActive ? timer(waitMs, runtime.scheduler) : NEVER)));
-}
+/** Runs the app's code. */
+export class HookRunner {
+  constructor(
+    private readonly deps: Uses<'config' | 'runtime' | 'events'>,
+    private readonly tracker: HookTracker,
+    private readonly client: () => Client,
+  ) {}
 
-/** Runs app code under the handler timeout. It rejects with `HANDLER_FAILED`, or with the reason of `cancelled`. */
-export async function runHook<T>(context: Context, run: HookRun<T>): Promise<void> {
-  const { name, handler, value, attempt = 1, lane, cancelled, graceMs = 0 } = run;
-  const { config } = context;
-  const hook: RunningHook = { owner: context.facts, name, lane, isOver: false };
-  const controller = new AbortController();
-  const client = context.client();
-  cancelled?.throwIfAborted();
-  tracked.hooks++;
-  try {
-    // The signal is made on first use: most handlers never look at it.
-    const given = {
-      client,
-      attempt,
-      get signal(): AbortSignal {
-        return controller.signal;
-      },
-    };
-    const result = running.run(hook, () => handler(value, given));
-    if (!isPromiseLike(result) && !isObservable(result)) return;
+  /** The hook of this client from which the current code was called, if it still runs. */
+  calling(): RunningHook | undefined {
+    const hook = this.tracker.current();
+    return hook?.owner === this && !hook.isOver ? hook : undefined;
+  }
 
+  /** Runs a handler, if there is one, under the timeout. It rejects with `HANDLER_FAILED`, or the reason of `cancelled`. */
+  async run<T>(run: HookRun<T>): Promise<void> {
+    const { name, handler, value, attempt = 1, queue, cancelled } = run;
+    if (!handler) return;
+    const hook: RunningHook = { owner: this, queue, isOver: false };
+    const controller = new AbortController();
+    cancelled?.throwIfAborted();
+    this.tracker.began();
+    try {
+      // The signal is made on first use: most handlers never look at it.
+      const given = {
+        client: this.client(),
+        attempt,
+        get signal(): AbortSignal {
+          return controller.signal;
+        },
+      };
+      const result = this.tracker.within(hook, () => handler(value, given));
+      if (!isPromiseLike(result) && !isObservable(result)) return;
+      const work$ = runWork(() => cancellable(result, cancelled)).pipe(takeUntil(this.#givenUp(run, controller)));
+      await this.tracker.within(hook, () => firstValueFrom(work$));
+    } catch (cause) {
+      if (cancelled?.aborted) throw cancelled.reason;
+      if (controller.signal.aborted) throw controller.signal.reason;
+      const message = `${name} failed. What it threw is the cause of this error, on faults$`;
+      throw new SealstreamError('HANDLER_FAILED', message, { cause, retryable: true });
+    } finally {
+      hook.isOver = true;
+      this.tracker.ended();
+    }
+  }
+
+  /** Aborts the handler's signal and fails, at the timeout or on cancellation. */
+  #givenUp<T>({ name, cancelled, graceMs }: HookRun<T>, controller: AbortController): Observable<never> {
+    const { handlerTimeoutMs } = this.deps.config;
     const abort = (reason: unknown): unknown => (controller.abort(reason), reason);
-    const timedOut$ = whileActive(context, config.handlerTimeoutMs).pipe(
-      map(() =>
-        abort(
-          new SealstreamError('HANDLER_FAILED', `${name} did not finish within ${config.handlerTimeoutMs} ms`, {
-            retryable: true,
-          }),
-        ),
-      ),
-    );
+    const timedOut = (): SealstreamError =>
+      new SealstreamError('HANDLER_FAILED', `${name} did not finish within ${handlerTimeoutMs} ms`, {
+        retryable: true,
+      });
     const cancelled$ = cancelled ? aborted(cancelled).pipe(map(() => abort(cancelled.reason))) : NEVER;
-    const givenUp$: Observable<never> = merge(
-      timedOut$,
-      graceMs ? cancelled$.pipe(delayWhen(() => whileActive(context, graceMs))) : cancelled$,
+    return merge(
+      this.#whileActive(handlerTimeoutMs).pipe(map(() => abort(timedOut()))),
+      graceMs ? cancelled$.pipe(delayWhen(() => this.#whileActive(graceMs))) : cancelled$,
     ).pipe(
       map((reason) => {
         throw reason;
       }),
     );
-    const work$ = runWork(() => cancellable(result, cancelled));
-    await running.run(hook, () => firstValueFrom(work$.pipe(takeUntil(givenUp$))));
-  } catch (cause) {
-    if (cancelled?.aborted) throw cancelled.reason;
-    if (controller.signal.aborted) throw controller.signal.reason;
-    throw new SealstreamError(
-      'HANDLER_FAILED',
-      `${name} failed. What it threw is the cause of this error, on faults$`,
-      { cause, retryable: true },
-    );
-  } finally {
-    hook.isOver = true;
-    if (--tracked.hooks === 0) stopTrackingSoon();
+  }
+
+  /** A timer that keeps no stopped client's process alive. It starts afresh when the client does. */
+  #whileActive(waitMs: number): Observable<unknown> {
+    const { events, runtime } = this.deps;
+    return events.isActive$.pipe(switchMap((isActive) => (isActive ? timer(waitMs, runtime.scheduler) : NEVER)));
   }
 }

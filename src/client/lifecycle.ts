@@ -5,29 +5,28 @@ import {
   filter,
   lastValueFrom,
   map,
+  merge,
   type Observable,
   ReplaySubject,
   switchMap,
+  takeUntil,
   timer,
 } from 'rxjs';
 import { SealstreamError } from '../core/errors.js';
 import type { ConnectionState, MailboxEngine } from '../mailbox/contract.js';
 import type { Activity } from './activity.js';
-import type { Context } from './context.js';
-import { callingHook } from './hooks.js';
+import type { Core } from './core.js';
+import type { Features } from './features/index.js';
 import type { Inbox } from './inbox/inbox.js';
 import { HANDLER_GRACE_MS, STOP_DEADLINE_MS } from './limits.js';
-import type { Outbox } from './outbox/outbox.js';
-import type { OutgoingReceipts } from './receipts/outgoing.js';
 import { purge, upkeep } from './upkeep.js';
 
-export interface Parts {
+interface Parts extends Pick<Features, 'outbox' | 'receipts' | 'admitted'> {
   readonly activity: Activity;
   readonly mailbox: MailboxEngine;
   readonly connection$: Observable<ConnectionState>;
+  readonly online$: Observable<unknown>;
   readonly inbox: Inbox;
-  readonly outbox: Outbox;
-  readonly receipts: OutgoingReceipts;
   readonly dropConnections: () => void;
   /** Completes every observable, and closes the store. */
   readonly release: () => void;
@@ -52,15 +51,21 @@ export class Lifecycle {
   #closing: Promise<void> | undefined;
 
   constructor(
-    private readonly context: Context,
+    private readonly core: Core,
     private readonly parts: Parts,
   ) {
     const connected$ = parts.connection$.pipe(filter(({ state }) => state === 'connected'));
-    connected$.subscribe(() => parts.outbox.nudgeAll('reconnected'));
-    // The hourly sweep finds failed work that the Relay will not offer again, because its copy has expired.
+    merge(connected$, parts.online$)
+      .pipe(takeUntil(this.closed$))
+      .subscribe(() => parts.outbox.deps.outage.end());
+    function hourly(): void {
+      // The sweep finds failed work that the Relay will not offer again, because its copy has expired.
+      parts.inbox.queue.sweep();
+      parts.receipts.retryAllOwed();
+    }
     this.isRunning$
       .pipe(
-        switchMap((isRunning) => (isRunning ? upkeep(context, connected$, () => parts.inbox.handOff.sweep()) : EMPTY)),
+        switchMap((isRunning) => (isRunning ? upkeep(core, connected$, hourly) : EMPTY)),
       )
       .subscribe();
   }
@@ -76,24 +81,23 @@ export class Lifecycle {
   /** A send after `stop()` starts the outbox again, and nothing else. */
   allowSending(): void {
     this.checkOpen();
-    const { isActive$ } = this.context.facts;
-    if (this.isStopping || isActive$.value) return;
-    this.parts.outbox.resume();
-    isActive$.next(true);
+    const { isActive$ } = this.core.events;
+    if (!this.isStopping && !isActive$.value) isActive$.next(true);
   }
 
   /** Starts everything but the subscription. */
   resume(): void {
     this.allowSending();
+    if (this.#phase$.value === 'running') return;
     this.parts.receipts.open();
-    this.parts.inbox.handOff.resume();
+    this.parts.inbox.queue.resume();
     this.#phase$.next('running');
   }
 
   subscribe(): void {
     if (this.isStopping || this.#closing) {
       const state = this.#closing ? 'is closed' : 'is stopping';
-      return this.context.report(
+      return this.core.report(
         new SealstreamError('SUBSCRIPTION_REFUSED', `The subscription was not started: the client ${state}`),
       );
     }
@@ -104,7 +108,7 @@ export class Lifecycle {
 
   async unsubscribe(): Promise<void> {
     // The batches belong to stop(), which closes the subscription itself. It may be waiting for the calling hook.
-    if (this.isStopping) return callingHook(this.context) ? undefined : this.#stopping;
+    if (this.isStopping) return this.core.hooks.calling() ? undefined : this.#stopping;
     if (this.#closing) return;
     this.#wantsSubscription = false;
     const { receipts } = this.parts;
@@ -131,15 +135,15 @@ export class Lifecycle {
   }
 
   close(): Promise<void> {
-    const { inbox, outbox, release } = this.parts;
-    const isCalledByHook = callingHook(this.context) !== undefined;
+    const { inbox, admitted, release } = this.parts;
+    const isCalledByHook = this.core.hooks.calling() !== undefined;
     const stopped = this.stop();
     this.#closing ??= this.#within(HANDLER_GRACE_MS, async (graceOver) => {
       try {
-        await Promise.all([stopped, outbox.admitted(), Promise.race([inbox.handOff.idle(), graceOver])]);
-        await inbox.done.commit().catch(this.context.report);
-        // Operations run in order, so after this one none of ours is left half done.
-        await this.context.transact(() => undefined).catch(this.context.report);
+        await Promise.all([stopped, admitted(), Promise.race([inbox.queue.idle(), graceOver])]);
+        await inbox.done.commit().catch(this.core.report);
+        // Writes run in order, so after this one none of ours is waiting.
+        await this.core.store.write(() => undefined).catch(this.core.report);
       } finally {
         this.closed$.next();
         release();
@@ -150,10 +154,10 @@ export class Lifecycle {
   }
 
   async #stop(): Promise<void> {
-    const { activity, mailbox, inbox, outbox, receipts, dropConnections } = this.parts;
+    const { activity, mailbox, inbox, receipts, dropConnections } = this.parts;
     this.#phase$.next('stopping');
     this.#wantsSubscription = false;
-    inbox.handOff.pause();
+    inbox.queue.pause();
 
     await this.#within(STOP_DEADLINE_MS, async (deadline) => {
       // Work that completes during a round adds a receipt, so we flush, wait and look again until the one deadline.
@@ -168,11 +172,10 @@ export class Lifecycle {
     await Promise.all(receipts.close());
 
     mailbox.disconnect();
-    await purge(this.context).catch(this.context.report);
+    await purge(this.core).catch(this.core.report);
     // Nothing is awaited from here on, so no command can begin a request that outlives us.
     activity.end();
-    outbox.suspend();
-    this.context.facts.isActive$.next(false);
+    this.core.events.isActive$.next(false);
     dropConnections();
   }
 
@@ -185,7 +188,7 @@ export class Lifecycle {
   async #within(waitMs: number, task: (elapsed: Promise<unknown>) => Promise<unknown>): Promise<void> {
     let elapse!: (value: unknown) => void;
     const elapsed = new Promise((resolve) => (elapse = resolve));
-    const waiting = timer(waitMs, this.context.runtime.scheduler).subscribe(elapse);
+    const waiting = timer(waitMs, this.core.runtime.scheduler).subscribe(elapse);
     await task(elapsed).finally(() => waiting.unsubscribe());
   }
 }

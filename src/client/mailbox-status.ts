@@ -2,7 +2,7 @@ import { BehaviorSubject, type Observable } from 'rxjs';
 import { SealstreamError, withDetails, asSealstreamError } from '../core/errors.js';
 import type { ConnectionState, MailboxDiagnostics, MailboxEvent } from '../mailbox/contract.js';
 import { QUEUE_CAPACITY } from '../mailbox/limits.js';
-import type { Context } from './context.js';
+import type { Uses } from './core.js';
 
 const IDLE: MailboxDiagnostics = {
   queueDepth: 0,
@@ -51,7 +51,7 @@ export interface MailboxStatus {
 }
 
 /** Runs the mailbox, and splits its events into state and faults. Both streams complete when `events$` does. */
-export function watchMailbox(context: Context, events$: Observable<MailboxEvent>): MailboxStatus {
+export function watchMailbox({ report }: Uses<'report'>, events$: Observable<MailboxEvent>): MailboxStatus {
   const connection$ = new BehaviorSubject<ConnectionState>({ state: 'stopped' });
   const diagnostics$ = new BehaviorSubject(IDLE);
   events$.subscribe({
@@ -64,7 +64,7 @@ export function watchMailbox(context: Context, events$: Observable<MailboxEvent>
         if (!isRepeat) connection$.next(reason === undefined ? { state } : { state, reason });
       }
       const fault = event.type === 'fault' && faultOf(event);
-      if (fault) context.report(fault);
+      if (fault) report(fault);
     },
     complete() {
       connection$.complete();

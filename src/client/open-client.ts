@@ -1,93 +1,66 @@
+import { fromBase64 } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
-import { systemRuntime } from '../core/runtime.js';
-import { Certificates } from '../crypto/certificates.js';
-import { localDevice } from '../crypto/local-device.js';
-import { onThreads } from '../crypto/offload/threads.js';
-import type { Enrolment } from '../store/settings.js';
+import { Envelopes } from '../protocol/envelopes.js';
+import { type Enrolment, Settings } from '../store/settings.js';
 import type { Sql } from '../store/sql.js';
 import { openStore } from '../store/store.js';
-import { type Tables, tablesOf } from '../store/tables.js';
-import { transactions } from '../store/transactions.js';
-import { nodeNetwork } from '../transport/node-network.js';
 import { Activity } from './activity.js';
 import type { Client } from './api.js';
-import { assemble, postalOf } from './assemble.js';
+import { assemble } from './assemble.js';
+import { clientStore } from './client-store.js';
 import { Clock } from './clock.js';
-import { Facts } from './context.js';
-import { settleIn } from './devices.js';
+import { type Core, Events } from './core.js';
 import { enrol } from './enrol.js';
 import { faultReporter } from './faults.js';
-import { operations } from './operations.js';
+import { HookRunner } from './hooks.js';
+import { keyOperations } from './key-operations.js';
+import { ONE_TIME_KEYS } from './limits.js';
 import { type ClientOptions, type Config, readOptions } from './options.js';
-import { canSeal } from './outbox/addressing.js';
-import { type Host, relayLink } from './relay/relay-link.js';
-import { purge } from './upkeep.js';
+import { canSeal } from './outbox/routes.js';
+import type { Platform } from './platform.js';
+import { relayLink } from './relay/relay-link.js';
 
-async function open(config: Config, host: Host, sql: Sql, activity: Activity): Promise<Client> {
-  const { runtime, network, offload } = host;
-  const store = transactions(sql, runtime);
-  const peek = (): Tables => tablesOf(sql);
-  const link = relayLink(config, host, activity, () => peek().settings.get('enrolment') as Enrolment);
-  const write = <T>(work: (tables: Tables) => T): Promise<T> => store.run(() => work(peek()));
-  const enrolled = await enrol({ config, runtime, relay: link.calls, call: { signal: activity.signal }, write });
+async function open(config: Config, platform: Platform, sql: Sql, activity: Activity): Promise<Client> {
+  const { runtime, engine, network, online$, hookTracker, oneTimeKeys = ONE_TIME_KEYS } = platform;
+  const nextTurn = (): Promise<void> => runtime.hold(platform.nextTurn());
+  const settings = new Settings(sql);
+  const clock = new Clock(runtime, settings.get('relayTime') ?? 0);
+  const store = clientStore(sql, clock, nextTurn);
+  const link = relayLink(config, platform, activity, () => settings.get('enrolment') as Enrolment);
+  const base = { config, runtime, engine, clock, store, nextTurn, oneTimeKeys, relay: link.calls, events: new Events() };
+  const { self, link: joinedBy } = await enrol({ ...base, call: { signal: activity.signal } });
 
-  const { self } = enrolled;
-  const local = localDevice(self);
-  const clock = new Clock(runtime, peek().settings.get('relayTime') ?? 0);
+  const { accountId, deviceId, registrationId } = self;
+  const local = { accountId, deviceId, registrationId, identityPrivateKey: fromBase64(self.identityPrivateKey) };
   const faults = faultReporter(config.logger, runtime);
-  const postal = postalOf({
-    ...{ self, config, runtime, clock, local, offload, peek },
-    facts: new Facts(),
-    certificates: new Certificates(self.trustRoot),
-    relay: link.calls,
-    pull: link.pull,
-    call: () => ({ accountId: self.accountId, deviceId: self.deviceId, signal: activity.signal }),
-    transact: operations(sql, store, local, clock),
+  const core: Core = {
+    ...base,
+    self,
+    withKeys: keyOperations(base, local),
+    envelopes: new Envelopes(engine, local, self.trustRoot),
+    hooks: new HookRunner(base, hookTracker, () => client),
+    call: () => ({ accountId, deviceId, signal: activity.signal }),
     report: faults.report,
-    client: (): Client => client,
-  });
-  if (config.sealedSender === 'required' && !canSeal(postal)) {
-    throw new SealstreamError(
-      'UNSUPPORTED',
-      "`sealedSender` is 'required', but the relay does not offer sealed sender",
-    );
-  }
-  if (self.linkId !== undefined) await settleIn(postal, enrolled.link?.groups ?? []);
-  await purge(postal).catch(faults.report);
-
-  const resources = {
-    activity,
-    faults,
-    link,
-    committed$: store.committed$,
-    dropConnections: () => network.release(),
-    closeStore: () => sql.close(),
   };
-  const { client, start } = assemble(postal, resources);
-  // Every hook and event waits for the store or the network first, and so for a later task than this one.
-  start();
+  if (config.sealedSender === 'required' && !canSeal(core))
+    throw new SealstreamError('UNSUPPORTED', "`sealedSender` is 'required', but the relay does not offer sealed sender");
+
+  const { client, start } = assemble(core, { activity, faults, link, network, online$, closeStore: () => sql.close() });
+  await start(joinedBy);
   return client;
 }
 
-/** `createClient`, on any clock and network. */
-export async function openClient(options: ClientOptions, host: Host): Promise<Client> {
+/** `createClient`, on any platform. */
+export async function openClient(options: ClientOptions, platform: Platform): Promise<Client> {
   const config = readOptions(options);
   const sql = openStore(config.store);
   const activity = new Activity();
   try {
-    return await open(config, host, sql, activity);
+    return await open(config, platform, sql, activity);
   } catch (error) {
     activity.end();
-    host.network.release();
+    platform.network.release();
     sql.close();
     throw error;
   }
-}
-
-/**
- * Opens one device of an account. An empty store registers the account with the Relay. A used store resumes, with no
- * need of the network. Call `close()` when you are done, since a running client keeps its process alive.
- */
-export function createClient(options: ClientOptions): Promise<Client> {
-  return openClient(options, { runtime: systemRuntime, network: nodeNetwork(), offload: onThreads });
 }

@@ -4,11 +4,10 @@ import { invalidArgument, SealstreamError } from '../core/errors.js';
 import type { MailboxEngine } from '../mailbox/contract.js';
 import { clientStopped } from './activity.js';
 import type { Client } from './api.js';
-import type { Context } from './context.js';
-import { callingHook } from './hooks.js';
+import { inTurns } from './concurrency.js';
+import type { Uses } from './core.js';
 import type { Inbox } from './inbox/inbox.js';
 import type { Lifecycle } from './lifecycle.js';
-import { oneAtATime } from './queues.js';
 
 /** How one wake pull went. */
 export interface HostedRelayWakeResult {
@@ -43,15 +42,15 @@ export async function pullHostedRelayAfterWake(options: {
   return pull(options.signal);
 }
 
-export function enableWakePulls(context: Context, lifecycle: Lifecycle, mailbox: MailboxEngine, inbox: Inbox): void {
-  const inTurn = oneAtATime();
+export function enableWakePulls({ store, hooks, call, report }: Uses<'store' | 'hooks' | 'call' | 'report'>, client: Client, lifecycle: Lifecycle, mailbox: MailboxEngine, inbox: Inbox): void {
+  const inTurn = inTurns();
 
   async function pull(signal: AbortSignal | undefined, period: AbortSignal): Promise<HostedRelayWakeResult> {
     // Each wake may be a new process, so the cursor lives in the store.
-    const cursor = await context.transact(({ settings }) => settings.get('wakeCursor'));
+    const cursor = await store.write(({ settings }) => settings.get('wakeCursor'));
     const keep = async (next: string | undefined): Promise<void> => {
       if (next !== cursor)
-        await context.transact(({ settings }) => settings.set('wakeCursor', next)).catch(context.report);
+        await store.write(({ settings }) => settings.set('wakeCursor', next)).catch(report);
     };
     if (lifecycle.isStopping) throw clientStopped();
     const outcome = await firstUnlessAborted(mailbox.pullOnce(cursor, signal ? aborted(signal) : NEVER), period).catch(
@@ -71,9 +70,9 @@ export function enableWakePulls(context: Context, lifecycle: Lifecycle, mailbox:
     return result;
   }
 
-  wakePulls.set(context.client(), (signal) => {
+  wakePulls.set(client, (signal) => {
     lifecycle.checkOpen();
-    if (callingHook(context))
+    if (hooks.calling())
       throw new SealstreamError('REENTRANT_CALL', 'A wake pull would wait for the hook that calls it');
     if (lifecycle.isStopping) throw clientStopped();
     if (!inbox.consumer.isPresent)
@@ -82,7 +81,7 @@ export function enableWakePulls(context: Context, lifecycle: Lifecycle, mailbox:
         'A wake pull needs a consumer: subscribe to consume(), or set onMessageDecrypted',
       );
     lifecycle.resume();
-    const period = context.call().signal;
+    const period = call().signal;
     return inTurn(() => pull(signal, period));
   });
 }

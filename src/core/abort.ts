@@ -1,8 +1,13 @@
-import { defer, firstValueFrom, fromEvent, map, type Observable, of, take, takeUntil } from 'rxjs';
+import { defer, firstValueFrom, fromEvent, map, type Observable, of, share, take, takeUntil } from 'rxjs';
+
+/** A signal gets one listener, however many wait for it: Node warns past ten, and is slow with thousands. */
+const abortEvents = new WeakMap<AbortSignal, Observable<unknown>>();
 
 /** Emits once, when `signal` aborts or if it already has. */
 export function aborted(signal: AbortSignal): Observable<unknown> {
-  return defer(() => (signal.aborted ? of(undefined) : fromEvent(signal, 'abort').pipe(take(1))));
+  const event$ = abortEvents.get(signal) ?? fromEvent(signal, 'abort').pipe(take(1), share());
+  abortEvents.set(signal, event$);
+  return defer(() => (signal.aborted ? of(undefined) : event$));
 }
 
 /** Fails with the signal's reason when it aborts. */

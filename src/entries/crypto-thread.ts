@@ -1,5 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { Gate } from '../crypto/offload/gate.js';
-import { serve } from '../crypto/offload/serve.js';
+import { libsignal } from '../engine/libsignal/libsignal.js';
+import { serveEngine } from '../platform/node/engine-thread.js';
+import { Gate } from '../platform/node/thread-gate.js';
 
-if (parentPort) serve(parentPort, new Gate(workerData as Gate['shared']));
+if (parentPort) serveEngine(libsignal, parentPort, new Gate(workerData as Gate['shared']));

@@ -1,2 +1,2 @@
 export * from './mailbox.js';
-export { hostedMailbox } from '../transport/hosted-mailbox-node.js';
+export { hostedMailbox } from '../platform/node/hosted-mailbox.js';

@@ -16,6 +16,8 @@ export interface Contact {
   readonly sealedFromAnyone?: boolean;
   /** As last heard. The Relay refuses a post if it is out of date. */
   readonly devices?: readonly DeviceRef[];
+  /** For each device that we have heard from: the bits of the capabilities that it announced last. */
+  readonly capabilities?: Readonly<Record<number, number>>;
   /** When the session with each device was last reset. */
   readonly repairedAt?: Readonly<Record<number, number>>;
   /** Our outgoing ephemeral sessions: since when they run, and how many messages they have carried. */

@@ -1,4 +1,4 @@
-import type { Bytes } from '../crypto/bytes.js';
+import type { Bytes } from '../core/bytes.js';
 import type { Counts } from './counts.js';
 import type { Sql } from './sql.js';
 
@@ -83,10 +83,15 @@ export class InboxTable {
     );
   }
 
-  pendingAfter(seq: number, withMessages: boolean, limit: number): PendingRow[] {
-    const query =
-      'SELECT seq, arrival, payload FROM pending WHERE seq > ? AND (? OR NOT is_message) ORDER BY seq LIMIT ?';
-    return this.sql.all(query, seq, Number(withMessages), limit);
+  /** The oldest row in a range of numbers that leaves out its start. `retries` leaves out what the Relay offers again. */
+  nextPending(after: number, upTo: number, only: { withMessages: boolean; retries: boolean }): PendingRow | undefined {
+    const query = `SELECT seq, arrival, payload FROM pending
+      WHERE seq > ? AND seq <= ? AND (? OR NOT is_message) AND (? OR retried_by IS NOT 'relay') ORDER BY seq`;
+    return this.sql.get(query, after, upTo, Number(only.withMessages), Number(!only.retries));
+  }
+
+  lastSeq(): number {
+    return this.sql.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM pending')?.seq ?? 0;
   }
 
   /** Undefined once the work is done. */

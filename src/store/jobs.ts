@@ -1,19 +1,14 @@
+import type { Capability } from '../protocol/content.js';
 import { parseJson } from '../wire/codec.js';
 import type { Post } from '../wire/posts.js';
 import type { Sql } from './sql.js';
 
-/**
- * - `direct`: a message to its recipient. `sync`: its copy for our other devices.
- * - `group`: a group message's shared post. `sender-key`: a pre-message before it. `member`: a member's own post.
- * - `notice`: word of a group or of a new device. `retry-request`, and its answers `resend` and `lost`.
- */
-export type JobKind =
-  'direct' | 'sync' | 'group' | 'sender-key' | 'member' | 'notice' | 'retry-request' | 'resend' | 'lost';
-
 /** One post that the outbox owes. */
 export interface NewJob {
-  readonly kind: JobKind;
-  readonly lane: string;
+  /** Names the job type, which a feature defines. */
+  readonly kind: string;
+  /** The jobs of one queue leave in order, and a queue that is stuck holds up no other. */
+  readonly queue: string;
   /** The send that it belongs to. */
   readonly serial: number;
   readonly createdAt: number;
@@ -32,6 +27,8 @@ export interface NewJob {
   readonly replaces?: readonly number[];
   /** Reset the session first, if it still sends under this ratchet key. */
   readonly repairKey?: string;
+  /** What the device must have announced for the post to go. */
+  readonly capability?: Capability;
 }
 
 /** A job's ciphertext. It is stored, so that a repeat posts the same bytes for as long as they can be read. */
@@ -57,71 +54,77 @@ export interface SharedOutgoing {
 export interface Job extends NewJob {
   readonly seq: number;
   readonly outgoing?: Outgoing;
-  /** In place of `outgoing`, while that is being made again. Never stored. */
-  readonly overtaken?: PairwisePost;
 }
+
+/** A queue whose name starts so is not worked on until its jobs are moved to another. */
+export const ON_HOLD = 'held:';
 
 export class JobTable {
   constructor(private readonly sql: Sql) {}
 
-  add(job: NewJob): void {
-    const phase = job.kind === 'sender-key' ? 0 : 1;
-    this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?)', job.lane, job.serial, phase, JSON.stringify(job));
+  /** A job that is `first` goes before the other jobs of its send. */
+  add({ queue, ...job }: NewJob, first = false): void {
+    this.sql.run('INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?)', queue, job.serial, Number(!first), JSON.stringify(job));
   }
 
   /**
-   * A lane's first jobs: by send, and within a send the pre-messages first. A damaged ciphertext is left out, to be
-   * made again. A job that is damaged itself is named by its row.
+   * A queue's first jobs, by send. A damaged ciphertext is left out, to be made again. A job that is damaged itself is
+   * named by its row.
    */
-  first(lane: string, limit: number, skipped = 0): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
-    const query =
-      'SELECT seq, serial, record, outgoing FROM jobs LEFT JOIN ciphertexts USING (seq) WHERE lane = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?';
-    const rows = this.sql.all<{ seq: number; serial: number; record: string; outgoing: string | null }>(
-      query,
-      lane,
-      limit,
-      skipped,
-    );
+  first(queue: string, limit: number, skipped = 0): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
+    type Row = { seq: number; serial: number; record: string; outgoing: string | null };
+    const query = `SELECT seq, serial, record, outgoing FROM jobs LEFT JOIN ciphertexts USING (seq)
+      WHERE queue = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?`;
     const jobs: Job[] = [];
     const damaged: Pick<Job, 'seq' | 'serial'>[] = [];
-    for (const { seq, serial, record, outgoing } of rows) {
+    for (const { seq, serial, record, outgoing } of this.sql.all<Row>(query, queue, limit, skipped)) {
       const job = parseJson(record) as NewJob | undefined;
-      if (job?.kind) jobs.push({ seq, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined, ...job });
-      else damaged.push({ seq, serial });
+      if (!job?.kind) damaged.push({ seq, serial });
+      else jobs.push(Object.assign(job, { seq, queue, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined }));
     }
     return { jobs, damaged };
   }
 
-  has({ seq, serial }: Job): boolean {
-    return !!this.sql.get('SELECT 1 FROM jobs WHERE seq = ? AND serial = ?', seq, serial);
+  /** False if the job is gone. */
+  setOutgoing(seq: number, outgoing: Outgoing | undefined): boolean {
+    if (!outgoing) return this.sql.run('DELETE FROM ciphertexts WHERE seq = ?', seq).changes > 0;
+    const query = 'REPLACE INTO ciphertexts SELECT seq, ? FROM jobs WHERE seq = ?';
+    return this.sql.run(query, JSON.stringify(outgoing), seq).changes > 0;
   }
 
-  setOutgoing(seq: number, outgoing: Outgoing | undefined): void {
-    if (outgoing) this.sql.run('REPLACE INTO ciphertexts VALUES (?, ?)', seq, JSON.stringify(outgoing));
-    else this.sql.run('DELETE FROM ciphertexts WHERE seq = ?', seq);
-  }
-
-  delete(seq: number): void {
-    this.sql.run('DELETE FROM jobs WHERE seq = ?', seq);
+  /** False if the job was gone already. */
+  delete(seq: number): boolean {
+    return this.sql.run('DELETE FROM jobs WHERE seq = ?', seq).changes > 0;
   }
 
   deleteAllOf(serial: number): void {
     this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
   }
 
-  /** The lane in which a send goes on, if it has a job left. A resend is no part of the send. */
-  laneOf(serial: number): string | undefined {
-    const query = "SELECT lane FROM jobs WHERE serial = ? AND record ->> 'kind' <> 'resend'";
-    return this.sql.get<{ lane: string }>(query, serial)?.lane;
+  /** The queue in which a send goes on, if it has a job left. A resend is no part of the send. */
+  queueOf(serial: number): string | undefined {
+    const query = "SELECT queue FROM jobs WHERE serial = ? AND record ->> 'kind' <> 'resend'";
+    return this.sql.get<{ queue: string }>(query, serial)?.queue;
   }
 
-  isLongerThan(lane: string, length: number): boolean {
-    return !!this.sql.get('SELECT 1 FROM jobs WHERE lane = ? LIMIT 1 OFFSET ?', lane, length);
+  isLongerThan(queue: string, length: number): boolean {
+    return !!this.sql.get('SELECT 1 FROM jobs WHERE queue = ? LIMIT 1 OFFSET ?', queue, length);
   }
 
-  lanes(): string[] {
-    return this.sql
-      .all<{ lane: string }>('SELECT lane FROM jobs GROUP BY lane ORDER BY min(seq)')
-      .map(({ lane }) => lane);
+  /** Those that have jobs and are not on hold, oldest first. */
+  queues(): string[] {
+    const query = `SELECT queue FROM jobs WHERE queue NOT GLOB '${ON_HOLD}*' GROUP BY queue ORDER BY min(seq)`;
+    return this.sql.all<{ queue: string }>(query).map(({ queue }) => queue);
+  }
+
+  /** Gives whether there was any job to move. */
+  move(from: string, to: string): boolean {
+    return this.sql.run('UPDATE jobs SET queue = ? WHERE queue = ?', to, from).changes > 0;
+  }
+
+  purgeHeld(before: number): void {
+    const query = `DELETE FROM jobs WHERE queue GLOB '${ON_HOLD}*'
+      AND (NOT json_valid(record) OR record ->> 'createdAt' < ?)`;
+    this.sql.run(query, before);
   }
 }

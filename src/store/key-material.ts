@@ -1,5 +1,6 @@
-import type { Bytes } from '../crypto/bytes.js';
-import type { Channel, KeyStorage, PrivatePreKey, SenderKey, StoredSession } from '../crypto/key-storage.js';
+import type { Bytes } from '../core/bytes.js';
+import type { PrivatePreKey } from '../engine/engine.js';
+import type { Channel, KeyStorage, StoredSenderKey, StoredSession } from '../protocol/key-storage.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
 import type { Sql, SqlValue } from './sql.js';
 
@@ -18,6 +19,7 @@ export class KeyMaterial implements KeyStorage {
     this.sql.run(query, accountId, deviceId, channel, turns, record);
   }
 
+  /** With the account's sender keys, which came over those sessions. */
   deleteSessions(accountId: string): void {
     this.sql.run('DELETE FROM sessions WHERE account_id = ?', accountId);
     this.sql.run('DELETE FROM sender_keys WHERE account_id = ?', accountId);
@@ -69,13 +71,13 @@ export class KeyMaterial implements KeyStorage {
     this.sql.run('INSERT INTO base_keys VALUES (?, ?)', keyId, baseKey);
   }
 
-  senderKey({ accountId, deviceId }: DeviceAddress, distributionId: string): SenderKey | undefined {
+  senderKey({ accountId, deviceId }: DeviceAddress, distributionId: string): StoredSenderKey | undefined {
     const query =
       'SELECT group_id AS groupId, record FROM sender_keys WHERE account_id = ? AND device_id = ? AND distribution_id = ?';
-    return this.sql.get<SenderKey>(query, accountId, deviceId, distributionId);
+    return this.sql.get<StoredSenderKey>(query, accountId, deviceId, distributionId);
   }
 
-  saveSenderKey({ accountId, deviceId }: DeviceAddress, distributionId: string, key: SenderKey, now: number): void {
+  saveSenderKey({ accountId, deviceId }: DeviceAddress, distributionId: string, key: StoredSenderKey, now: number): void {
     const query = 'REPLACE INTO sender_keys VALUES (?, ?, ?, ?, ?, ?)';
     this.sql.run(query, accountId, deviceId, distributionId, key.groupId, now, key.record);
   }

@@ -58,5 +58,16 @@ const FORMAT_1 = `
   CREATE INDEX copies_resent ON copies (resent_as) WHERE resent_as IS NOT NULL;
 `;
 
+const FORMAT_2 = `
+  ALTER TABLE jobs RENAME COLUMN lane TO queue;
+  CREATE TABLE owed_receipts (
+    id INTEGER PRIMARY KEY, account TEXT NOT NULL, device_id INTEGER NOT NULL, state TEXT NOT NULL,
+    client_message_id TEXT NOT NULL, at INTEGER NOT NULL);
+  CREATE TABLE unknown_content (
+    seq INTEGER PRIMARY KEY, account_id TEXT NOT NULL, reader TEXT NOT NULL, arrival TEXT NOT NULL,
+    plaintext BLOB NOT NULL);
+  CREATE INDEX unknown_content_by_account ON unknown_content (account_id);
+`;
+
 /** Step n takes a store from format n to n + 1. A released step never changes. */
-export const MIGRATIONS: readonly string[] = [FORMAT_1];
+export const MIGRATIONS: readonly string[] = [FORMAT_1, FORMAT_2];

@@ -1,7 +1,7 @@
-import type { Bytes } from '../crypto/bytes.js';
+import type { Bytes } from '../core/bytes.js';
 import { parseJson } from '../wire/codec.js';
 import type { Counts } from './counts.js';
-import type { Sql, SqlValue } from './sql.js';
+import { escapedText, type Sql, type SqlValue } from './sql.js';
 
 /** What the Relay has said so far of the posts that count. Null: some post left the field out. */
 export interface Tally {
@@ -26,9 +26,6 @@ export interface Send {
   readonly tally: Tally;
 }
 
-/** SQLite ends a text at a NUL, and cannot tell halves of surrogate pairs apart. JSON escapes both. */
-const idColumn = (clientMessageId: string): string => JSON.stringify(clientMessageId).slice(1, -1);
-
 /**
  * Everything durable that we send, under its serial. The plaintext is stored here once, for all the jobs and retry
  * copies that need it. What the client sends of its own accord has a payload and no record.
@@ -43,7 +40,7 @@ export class SendTable {
     this.sql.run(
       'INSERT INTO sends VALUES (?, ?, 0, ?, ?)',
       send.serial,
-      idColumn(send.clientMessageId),
+      escapedText(send.clientMessageId),
       now,
       JSON.stringify(send),
     );
@@ -61,7 +58,7 @@ export class SendTable {
   }
 
   find(clientMessageId: string): Send | undefined {
-    return this.#select('client_message_id = ?', idColumn(clientMessageId));
+    return this.#select('client_message_id = ?', escapedText(clientMessageId));
   }
 
   update(send: Send): void {

@@ -1,4 +1,4 @@
-import type { AccountSecrets, DeviceSecrets } from '../crypto/identity.js';
+import type { AccountSecrets, DeviceSecrets } from '../protocol/keys.js';
 import { fromJson, type Sql } from './sql.js';
 
 /** Who this store is. It is written before the Relay hears of it, and has a `deviceId` once the Relay has answered. */

@@ -1,10 +1,13 @@
-import type { Database, Statement } from '@signalapp/sqlcipher';
+import type { Bytes } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
-import type { Bytes } from '../crypto/bytes.js';
+import { parseJson } from '../wire/codec.js';
 
 export type SqlValue = string | number | Bytes | null;
 
-/** One owner's connection to a store. Every failure is `STORE_FAILED`, so none passes for a bad message. */
+/**
+ * One owner's connection to SQLite, which the platform supplies. Each call runs one statement, at once. Every failure
+ * is `STORE_FAILED`, so that none passes for a bad message, and after `close()` every call is `CLIENT_CLOSED`.
+ */
 export interface Sql {
   run(query: string, ...params: SqlValue[]): { changes: number; lastInsertRowid: number };
   get<Row>(query: string, ...params: SqlValue[]): Row | undefined;
@@ -22,41 +25,6 @@ export function storeFailed(cause: unknown): SealstreamError {
   });
 }
 
-export function connect(database: Database, release: () => void): Sql {
-  const statements = new Map<string, Statement>();
-  let open = true;
-
-  function execute<T>(query: string, use: (statement: Statement) => T): T {
-    if (!open) throw new SealstreamError('CLIENT_CLOSED', 'The client is closed');
-    try {
-      let statement = statements.get(query);
-      if (!statement) {
-        // SQLite plans a statement anew each time that a bare parameter is its limit.
-        statement = database.prepare(query.replaceAll('LIMIT ?', 'LIMIT ? + 0'), { persistent: true });
-        statements.set(query, statement);
-      }
-      return use(statement);
-    } catch (error) {
-      throw storeFailed(error);
-    }
-  }
-
-  const sql: Sql = {
-    run: (query, ...params) => execute(query, (statement) => statement.run(params)),
-    get: <Row>(query: string, ...params: SqlValue[]) =>
-      execute(query, (statement) => statement.get(params) as Row | undefined),
-    all: <Row>(query: string, ...params: SqlValue[]) => execute(query, (statement) => statement.all(params) as Row[]),
-    close(): void {
-      if (!open) return;
-      rollBack(sql);
-      open = false;
-      statements.forEach((statement) => statement.close());
-      release();
-    },
-  };
-  return sql;
-}
-
 export function rollBack(sql: Sql): void {
   try {
     sql.run('ROLLBACK');
@@ -67,9 +35,11 @@ export function rollBack(sql: Sql): void {
 
 /** Reads a JSON column. The parser's own error would quote the row, so it is replaced. */
 export function fromJson<T>(json: string): T {
-  try {
-    return JSON.parse(json) as T;
-  } catch {
-    throw storeFailed(new Error('a row is damaged'));
-  }
+  const value = parseJson(json);
+  if (value === undefined) throw storeFailed(new Error('a row is damaged'));
+  return value as T;
 }
+
+/** SQLite ends a text at a NUL, and cannot tell halves of surrogate pairs apart. JSON escapes both. */
+export const escapedText = (text: string): string => JSON.stringify(text).slice(1, -1);
+export const unescapedText = (column: string): string | undefined => parseJson(`"${column}"`) as string | undefined;

@@ -2,10 +2,11 @@ import { Contacts } from './contacts.js';
 import { CopyTable } from './copies.js';
 import { Counts } from './counts.js';
 import { type Distribution, GroupRecords, type GroupState, HolderTable } from './groups.js';
-import { ParkedTable, RequestedTable } from './held-mail.js';
+import { ParkedTable, RequestedTable, UnknownContentTable } from './held-mail.js';
 import { InboxTable } from './inbox.js';
 import { JobTable } from './jobs.js';
 import { KeyMaterial } from './key-material.js';
+import { OwedReceiptTable } from './owed-receipts.js';
 import { SendTable } from './sends.js';
 import { Settings } from './settings.js';
 import type { Sql } from './sql.js';
@@ -18,6 +19,8 @@ export interface Tables {
   readonly inbox: InboxTable;
   readonly parked: ParkedTable;
   readonly requested: RequestedTable;
+  readonly unknownContent: UnknownContentTable;
+  readonly owedReceipts: OwedReceiptTable;
   readonly sends: SendTable;
   readonly jobs: JobTable;
   readonly copies: CopyTable;
@@ -37,6 +40,8 @@ export function tablesOf(sql: Sql): Tables {
     inbox: new InboxTable(sql, counts),
     parked: new ParkedTable(sql),
     requested: new RequestedTable(sql),
+    unknownContent: new UnknownContentTable(sql),
+    owedReceipts: new OwedReceiptTable(sql),
     sends: new SendTable(sql, counts),
     jobs: new JobTable(sql),
     copies: new CopyTable(sql),

@@ -1,80 +1,68 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Observable, Subject } from 'rxjs';
-import type { Runtime } from '../core/runtime.js';
 import { rollBack, type Sql } from './sql.js';
 
-/** Registers what to do once an operation is on disk. */
+/** Registers what to do once a write is on disk. */
 export type AfterCommit = (effect: () => void) => void;
 
-interface Operation {
+interface Write {
   readonly work: (afterCommit: AfterCommit) => unknown;
   readonly resolve: (result: unknown) => void;
   readonly reject: (error: unknown) => void;
 }
 
 export interface Transactions {
-  /** Runs `work` alone and all-or-nothing, and resolves once it is on disk. It must not wait for app code or the network. */
-  run<T>(work: (afterCommit: AfterCommit) => T | Promise<T>): Promise<T>;
+  /** Runs `work`, which must not be async, in a later turn and all-or-nothing. Resolves once it is on disk. */
+  write<T>(work: (afterCommit: AfterCommit) => T): Promise<T>;
   readonly committed$: Observable<void>;
 }
 
-const OPERATIONS_PER_COMMIT = 128;
+const WRITES_PER_COMMIT = 128;
 
-/** Operations run one at a time. Those that queue up together, or while a transaction is open, share its commit. */
-export function transactions(sql: Sql, runtime: Runtime): Transactions {
-  const queue: Operation[] = [];
+/**
+ * Writes run in call order, and those that wait together share a commit. A transaction begins and ends within one
+ * synchronous call, so code outside a write can only ever read what is committed.
+ */
+export function transactions(sql: Sql, nextTurn: () => Promise<void>): Transactions {
+  const waiting: Write[] = [];
   const committed$ = new Subject<void>();
 
-  /** Gives what to do if the transaction commits. A savepoint keeps one operation's failure from the others. */
-  async function attempt({ work, resolve, reject }: Operation): Promise<(() => void)[]> {
+  /** Gives what to do if the transaction commits. A savepoint keeps one write's failure from the others. */
+  function attempt({ work, resolve, reject }: Write): (() => void)[] {
     const effects: (() => void)[] = [];
-    sql.run('SAVEPOINT operation');
+    sql.run('SAVEPOINT write');
     try {
-      const result = await work((effect) => effects.push(effect));
-      sql.run('RELEASE operation');
+      const result = work((effect) => effects.push(effect));
+      sql.run('RELEASE write');
       return [...effects, () => resolve(result)];
     } catch (error) {
       reject(error);
-      sql.run('ROLLBACK TO operation');
-      sql.run('RELEASE operation');
+      sql.run('ROLLBACK TO write');
+      sql.run('RELEASE write');
       return [];
     }
   }
 
-  async function commitNext(): Promise<void> {
-    const effects: (() => void)[][] = [];
-    let taken = 0;
+  function commit(): void {
+    const writes = waiting.splice(0, WRITES_PER_COMMIT);
+    if (waiting.length > 0) void nextTurn().then(commit);
+    let effects: (() => void)[];
     try {
       sql.run('BEGIN');
-      while (taken < Math.min(queue.length, OPERATIONS_PER_COMMIT))
-        effects.push(await attempt(queue[taken++] as Operation));
+      effects = writes.flatMap(attempt);
       sql.run('COMMIT');
     } catch (error) {
       rollBack(sql);
-      return queue.splice(0, Math.max(taken, 1)).forEach(({ reject }) => reject(error));
+      return writes.forEach(({ reject }) => reject(error));
     }
-    effects.flat().forEach((effect) => effect());
+    effects.forEach((effect) => effect());
     committed$.next();
-    queue.splice(0, taken);
-  }
-
-  let draining = false;
-
-  async function drain(): Promise<void> {
-    draining = true;
-    while (queue.length > 0) {
-      await nextTurn();
-      await commitNext();
-    }
-    draining = false;
   }
 
   return {
     committed$,
-    run: <T>(work: Operation['work']) =>
+    write: <T>(work: Write['work']) =>
       new Promise<T>((resolve, reject) => {
-        queue.push({ work, resolve: resolve as Operation['resolve'], reject });
-        if (!draining) void runtime.hold(drain());
+        if (waiting.push({ work, resolve: resolve as Write['resolve'], reject }) === 1) void nextTurn().then(commit);
       }),
   };
 }

@@ -1,4 +1,6 @@
-import { hash } from 'node:crypto';
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex } from '@noble/hashes/utils.js';
+import { toUtf8, viewOf } from '../core/bytes.js';
 import { invalidArgument } from '../core/errors.js';
 
 const MAX_NAME_LENGTH = 128;
@@ -54,8 +56,9 @@ export function isAccountName(value: unknown): value is string {
  * account behind a name. It takes what {@link accountName} gives.
  */
 export function accountIdOf(name: string): string {
-  const bytes = hash('sha256', `sealstream account v1\n${name}`, 'buffer');
-  bytes.writeUInt8((bytes.readUInt8(6) & 0x0f) | 0x80, 6);
-  bytes.writeUInt8((bytes.readUInt8(8) & 0x3f) | 0x80, 8);
-  return bytes.toString('hex', 0, 16).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+  const bytes = sha256(toUtf8(`sealstream account v1\n${name}`)).subarray(0, 16);
+  const view = viewOf(bytes);
+  view.setUint8(6, (view.getUint8(6) & 0x0f) | 0x80);
+  view.setUint8(8, (view.getUint8(8) & 0x3f) | 0x80);
+  return bytesToHex(bytes).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }

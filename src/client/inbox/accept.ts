@@ -1,85 +1,58 @@
-import type { OpenedEnvelope } from '../../crypto/envelopes.js';
-import { messageIdOf } from '../../crypto/labels.js';
+import { type Payload, writePayload } from '../../protocol/content.js';
+import { envelopeKey, messageIdOf } from '../../protocol/ids.js';
+import type { Plaintext } from '../../protocol/plaintext.js';
 import { type MessageKey, messageKey } from '../../store/inbox.js';
-import type { MailboxMessage } from '../../wire/mailbox.js';
-import { type Payload, writePayload } from '../content/payload.js';
-import type { Context, Tx } from '../context.js';
-import { tellOwnDeviceOfGroups } from '../groups/notices.js';
-import { applyReceipt } from '../receipts/incoming.js';
-import { giveUpOn } from '../retries/request.js';
-import type { Decrypted } from './decrypt.js';
-import { type Arrival, dropDamaged, envelopeKey, readWork, type Work } from './work.js';
+import type { DeviceAddress } from '../../wire/mailbox.js';
+import type { Tx } from '../client-store.js';
+import { type Arrival, dropDamaged, handlerOf, type InboxDeps, readWork, type Work } from './work.js';
 
 /** What became of an envelope. With no `work`, `parked` or `failure`, it is done and can be acknowledged. */
-export interface Intake {
+export interface Ingested {
   readonly messageId?: string;
   readonly work?: Work;
-  /** Whether this envelope is what made the work pending. */
-  readonly isNew?: boolean;
   readonly parked?: boolean;
   /** Why the store could not take it in. That is failed work. */
   readonly failure?: unknown;
 }
 
-/** For what we have taken in before. */
-export function intakeOf(context: Context, tx: Tx, message: MessageKey | undefined, seq: number): Intake {
+/** What is known of an envelope before its content is read. */
+export type Origin = Omit<Arrival, 'id' | 'sender'> & { readonly sender: DeviceAddress };
+
+export function arrivalOf({ relayId, sender, sealed, enqueuedAt }: Origin, { content }: Payload): Arrival {
+  const id = content.kind === 'message' ? messageIdOf(sender, content.clientMessageId, content.tag) : relayId;
+  return { id, relayId, sender: { account: content.from, ...sender }, sealed, enqueuedAt };
+}
+
+/** For what we have taken in before: its work, if that is still pending. */
+export function repeatOf(deps: InboxDeps, tx: Tx, seq: number, message: MessageKey | undefined): Ingested {
   const row = tx.inbox.pending((message && tx.inbox.firstSeqOf(message)) ?? seq);
   const work = row && readWork(row);
-  if (row && !work) dropDamaged(context, tx, row.seq);
+  if (row && !work) dropDamaged(deps, tx, row.seq);
   return { messageId: message?.messageId, work };
 }
 
-/** Acts on decrypted content. What needs the app or the network becomes pending work. */
-export async function accept(
-  context: Context,
+/** Marks content as received, and hands it to its feature. What needs the app or the network becomes pending work. */
+export function accept(
+  deps: InboxDeps,
   tx: Tx,
-  message: MailboxMessage,
-  envelope: OpenedEnvelope,
-  decrypted: Decrypted,
-): Promise<Intake> {
-  const { sender } = envelope;
-  const { content, body, plaintext } = decrypted;
-  if (content.kind === 'sender-key') await tx.senderKeys.receive(sender, content.groupId, content.senderKey);
-
-  const key =
-    content.kind === 'message'
-      ? messageKey(content.clientMessageId, messageIdOf(sender, content.clientMessageId, content.tag))
-      : undefined;
-  const messageId = key?.messageId;
+  marker: string,
+  origin: Origin,
+  fields: Plaintext,
+  payload: Payload,
+): Ingested {
+  const arrival = arrivalOf(origin, payload);
+  const { content } = payload;
+  const key = content.kind === 'message' ? messageKey(content.clientMessageId, arrival.id) : undefined;
   const isRepeat = key && tx.inbox.firstSeqOf(key) !== undefined;
-  const seq = tx.inbox.mark(envelopeKey(sender, envelope.serial), tx.stamp, key);
-  for (const serial of plaintext.replaces) tx.requested.take(envelopeKey(sender, serial));
-  if (isRepeat) return intakeOf(context, tx, key, seq);
+  const seq = tx.inbox.mark(marker, tx.stamp, key);
+  for (const serial of fields.replaces) tx.requested.take(envelopeKey(origin.sender, serial));
+  if (isRepeat) return repeatOf(deps, tx, seq, key);
 
-  function pend(payload: Payload, bytes = plaintext.payload): Intake {
-    const arrival: Arrival = {
-      id: messageId ?? message.messageId,
-      relayId: message.messageId,
-      sender: { account: decrypted.senderName, ...sender },
-      sealed: envelope.certifiedKey !== undefined,
-      enqueuedAt: message.enqueuedAt,
-    };
-    tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, !!key, tx.now);
-    return { messageId, work: { seq, arrival, ...payload }, isNew: true };
-  }
-
-  switch (content.kind) {
-    case 'message':
-    case 'group':
-      return pend({ content, body });
-    case 'receipt': {
-      // Fields are picked, since an unknown one may be nested too deeply to be written again.
-      const { kind, from, state, at } = content;
-      const receipt = { kind, from, state, at, clientMessageIds: applyReceipt(context, tx, sender, content) };
-      return receipt.clientMessageIds.length > 0 ? pend({ content: receipt, body }, writePayload(receipt)) : {};
-    }
-    case 'lost':
-      giveUpOn(context, tx, sender, content.serials, 'its sender no longer has it');
-      return {};
-    case 'linked':
-      if (sender.accountId === context.self.accountId) tellOwnDeviceOfGroups(context, tx, sender.deviceId);
-      return {};
-    case 'sender-key':
-      return {};
-  }
+  const handler = handlerOf(deps.handlers, payload);
+  const received = { arrival, ...payload };
+  const left = handler.accept ? handler.accept(tx, received) : received;
+  if (!left || !handler.perform) return {};
+  const bytes = left === received ? fields.payload : writePayload(left.content, left.body);
+  tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, !!key, tx.now);
+  return { messageId: key?.messageId, work: { seq, arrival, content: left.content, body: left.body } };
 }

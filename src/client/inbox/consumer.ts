@@ -1,9 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import { defer, Observable, Subject, type Subscriber } from 'rxjs';
 import { SealstreamError } from '../../core/errors.js';
 import type { DecryptedEnvelope, Handler } from '../api.js';
-import type { Context } from '../context.js';
-import { runHook } from '../hooks.js';
+import type { Uses } from '../core.js';
 import { check, is } from '../input.js';
 import { HANDLER_GRACE_MS } from '../limits.js';
 
@@ -13,21 +11,21 @@ interface Attached {
   readonly left: AbortSignal;
 }
 
-/** The one seat from which messages are taken, and the stream on which they are watched. */
+/** The one subscriber that takes messages, and the stream on which others watch them. */
 export class Consumer {
   readonly attached$ = new Subject<void>();
   readonly #handled$ = new Subject<DecryptedEnvelope>();
   readonly messages$ = defer(() => {
     // The store answers in a later turn, so a consumer that subscribes right after this watcher is in time.
-    this.context
-      .transact(({ counts }) => counts.get('pending_messages'))
-      .then((waiting) => waiting > 0 && !this.isPresent && this.noteWaiting(), this.context.report);
+    this.deps.store
+      .write(({ counts }) => counts.get('pending_messages'))
+      .then((waiting) => waiting > 0 && !this.isPresent && this.noteWaiting(), this.deps.report);
     return this.#handled$;
   });
   #current: Attached | undefined;
   #hasWarned = false;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly deps: Uses<'store' | 'hooks' | 'report'>) {}
 
   get isPresent(): boolean {
     return this.#current !== undefined;
@@ -45,7 +43,6 @@ export class Consumer {
       subscriber.add(this.#handled$.subscribe({ complete: () => subscriber.complete() }));
       if (subscriber.closed) return;
       const leaving = new AbortController();
-      setMaxListeners(0, leaving.signal);
       this.#current = { handler, subscriber, left: leaving.signal };
       subscriber.add(() => {
         this.#current = undefined;
@@ -62,15 +59,7 @@ export class Consumer {
     const { handler, subscriber, left } = consumer;
     try {
       const name = 'The message handler';
-      if (handler)
-        await runHook(this.context, {
-          name,
-          handler,
-          value: message,
-          attempt,
-          cancelled: left,
-          graceMs: HANDLER_GRACE_MS,
-        });
+      await this.deps.hooks.run({ name, handler, value: message, attempt, cancelled: left, graceMs: HANDLER_GRACE_MS });
     } catch (error) {
       if (left.aborted) return false;
       throw error;
@@ -84,7 +73,7 @@ export class Consumer {
   noteWaiting(): void {
     if (this.#hasWarned || !this.#handled$.observed) return;
     this.#hasWarned = true;
-    this.context.report(
+    this.deps.report(
       new SealstreamError(
         'NO_CONSUMER',
         'Messages are waiting. messages$ only watches: subscribe to consume() to take them',

@@ -1,97 +1,87 @@
-import { decryptionFailed, invalidEnvelope, isGroupCiphertext } from '../../crypto/ciphertext.js';
-import type { OpenedEnvelope } from '../../crypto/envelopes.js';
+import type { Bytes } from '../../core/bytes.js';
+import { SealstreamError } from '../../core/errors.js';
+import { CIPHERTEXT, type Undecrypted } from '../../engine/engine.js';
+import { type Payload, readPayload } from '../../protocol/content.js';
+import type { OpenedEnvelope } from '../../protocol/envelopes.js';
+import { decryptionFailed, illFormedCiphertext, invalidEnvelope } from '../../protocol/errors.js';
+import type { Channel } from '../../protocol/key-storage.js';
+import { type Plaintext, readPlaintext } from '../../protocol/plaintext.js';
+import type { Decryption } from '../../protocol/sessions.js';
+import type { Tables } from '../../store/tables.js';
 import { accountIdOf, isAccountName } from '../../wire/account-name.js';
-import { registrationId as validRegistrationId } from '../../wire/keys.js';
-import { DEVICES_PER_ACCOUNT } from '../../wire/limits.js';
-import { checkNotRejected, deviceList, noteChangedKey, repin } from '../contacts/pins.js';
-import { type Payload, readPayload } from '../content/payload.js';
-import { type Plaintext, readPlaintext } from '../content/plaintext.js';
-import type { Context, Tx } from '../context.js';
+import { allEnded, groupBy } from '../concurrency.js';
+import type { KeyOperation } from '../key-operations.js';
 
-export interface Decrypted extends Payload {
-  readonly plaintext: Plaintext;
-  readonly senderName: string;
+/** As much of a plaintext as this release can read. `fields` is absent for a later version, `payload` for an unknown kind. */
+export interface Parsed {
+  readonly fields?: Plaintext;
+  readonly payload?: Payload;
 }
 
-export interface Decrypting {
-  readonly ephemeral: boolean;
-  /** A new identity key that the app has just trusted. */
-  readonly trustedKey?: string;
+export interface Decrypted extends Decryption, Parsed {}
+
+type Claims = Pick<OpenedEnvelope, 'sender' | 'serial'> & Pick<Decryption, 'groupId'>;
+
+/** Reads a plaintext, and holds it to what its envelope said. Throws `INVALID_ENVELOPE` or `DECRYPTION_FAILED`. */
+export function parse({ contacts }: Tables, plaintext: Bytes, claims: Claims, ephemeral: boolean): Parsed {
+  const { sender, serial, groupId } = claims;
+  const fields = readPlaintext(plaintext);
+  if (fields === 'unknown') return {};
+  // The Relay changed the serial or the channel. The true message can still be asked for.
+  if (fields.serial !== serial || fields.ephemeral !== ephemeral) throw decryptionFailed();
+  const payload = readPayload(fields.payload);
+  if (payload === 'unknown') return { fields };
+  if (!payload) throw invalidEnvelope('its content is ill-formed');
+
+  const { content } = payload;
+  const isKnownName = content.from === contacts.get(sender.accountId)?.name;
+  if (!isKnownName && !(isAccountName(content.from) && accountIdOf(content.from) === sender.accountId))
+    throw invalidEnvelope('it names another sender');
+  if (groupId !== undefined && (content.kind !== 'message' || content.group?.groupId !== groupId))
+    throw invalidEnvelope('its sender key belongs to another group');
+  return { fields, payload };
 }
 
 /**
- * Decrypts an envelope, and checks who it is from. Nothing is kept unless all is well: it throws `INVALID_ENVELOPE`,
- * `IDENTITY_REJECTED` or `DECRYPTION_FAILED`, or gives `untrusted` when the sender has a new identity.
+ * Decrypts and parses envelopes, each device's in order. An envelope that does not decrypt changes no key, and gives
+ * an error. One that decrypts and is then refused makes this throw, so that the operation keeps nothing.
  */
 export async function decrypt(
-  context: Context,
-  tx: Tx,
-  envelope: OpenedEnvelope,
-  how: Decrypting,
-): Promise<Decrypted | 'untrusted'> {
-  const { sender, ciphertext, certifiedKey } = envelope;
-  const contact = tx.contacts.get(sender.accountId);
-  checkNotRejected(contact, certifiedKey);
-  const isShared = isGroupCiphertext(ciphertext) && !how.ephemeral;
-  const trial = await (isShared
-    ? tx.senderKeys.decrypt(sender, ciphertext)
-    : tx.sessions.decrypt(sender, how.ephemeral ? 'ephemeral-in' : 'durable', ciphertext));
+  op: KeyOperation,
+  envelopes: readonly OpenedEnvelope[],
+  channel: Channel,
+): Promise<Map<OpenedEnvelope, Decrypted | SealstreamError>> {
+  const results = new Map<OpenedEnvelope, Decrypted | SealstreamError>();
+  const isShared = ({ ciphertext }: OpenedEnvelope): boolean =>
+    ciphertext.type === CIPHERTEXT.senderKey && channel === 'durable';
 
-  // A sender key came over a session with the pinned identity, and is deleted when the pin moves.
-  const identityKey = trial.identityKey ?? contact?.identityKey;
-  if (!identityKey) throw decryptionFailed();
-  if ((certifiedKey ?? identityKey) !== identityKey) throw invalidEnvelope('its certificate names another identity');
-  checkNotRejected(contact, identityKey);
-
-  const plaintext = readPlaintext(trial.plaintext);
-  // The Relay changed the serial or the channel. The true message can still be asked for.
-  if (plaintext.serial !== envelope.serial || plaintext.ephemeral !== how.ephemeral) throw decryptionFailed();
-  const payload = readPayload(plaintext.payload);
-  if (!payload) throw invalidEnvelope('its content is of an unknown kind, or ill-formed');
-  const { content } = payload;
-  if (
-    content.from !== contact?.name &&
-    !(isAccountName(content.from) && accountIdOf(content.from) === sender.accountId)
-  ) {
-    throw invalidEnvelope('it names another sender');
+  function read({ sender, serial }: OpenedEnvelope, result: Decryption | Undecrypted): Decrypted | SealstreamError {
+    if (result === 'failed') return decryptionFailed();
+    if (result === 'ill-formed') return illFormedCiphertext();
+    const claims = { sender, serial, groupId: result.groupId };
+    return Object.assign(result, parse(op.tables, result.plaintext, claims, channel !== 'durable'));
   }
-  if (isShared && (content.kind !== 'message' || content.group?.groupId !== trial.groupId)) {
-    throw invalidEnvelope('its sender key belongs to another group');
-  }
-  const name = content.from;
 
-  if (contact && contact.identityKey !== identityKey) {
-    if (sender.accountId === context.self.accountId) throw invalidEnvelope('it poses as a device of this account');
-    if (identityKey !== how.trustedKey) {
-      noteChangedKey(context, tx, { ...contact, name }, identityKey);
-      // An ephemeral message may have overtaken mail that only the old sessions can open, so it moves no pin.
-      if (context.config.identityPolicy === 'block' || how.ephemeral) return 'untrusted';
+  /** Pairwise envelopes go to the engine in runs. A group message ends a run, since the run may hold its sender key. */
+  async function decryptFromDevice(rest: [OpenedEnvelope, ...OpenedEnvelope[]]): Promise<void> {
+    while (rest.length > 0) {
+      const [{ sender, ciphertext }] = rest;
+      const sharedAt = rest.findIndex(isShared);
+      const run = rest.splice(0, sharedAt < 0 ? rest.length : sharedAt || 1);
+      const ciphertexts = run.map((envelope) => envelope.ciphertext);
+      const decryptions = await (sharedAt === 0
+        ? Promise.all([op.senderKeys.decrypt(sender, ciphertext)])
+        : op.sessions.decrypt(sender, channel, ciphertexts));
+      for (const [index, envelope] of run.entries()) {
+        const result = read(envelope, decryptions[index] ?? 'failed');
+        const content = result instanceof SealstreamError ? undefined : result.payload?.content;
+        if (content?.kind === 'sender-key' && channel === 'durable')
+          await op.senderKeys.receive(sender, content.groupId, content.senderKey);
+        results.set(envelope, result);
+      }
     }
-    repin(context, tx, sender.accountId, identityKey);
-    return decrypt(context, tx, envelope, how);
   }
 
-  trial.keep();
-  const { accountId, deviceId } = sender;
-  const { registrationId } = trial;
-  const known = contact?.devices ?? [];
-  const isNewDevice =
-    validRegistrationId.is(registrationId) &&
-    !known.some((device) => device.deviceId === deviceId && device.registrationId === registrationId);
-  if (isNewDevice || contact?.accessKey !== plaintext.accessKey || contact.name !== name) {
-    const devices = isNewDevice
-      ? deviceList(context, accountId, [...known, { deviceId, registrationId }])
-      : contact?.devices;
-    const isPossible = (devices?.length ?? 0) <= DEVICES_PER_ACCOUNT;
-    tx.contacts.set({
-      ...contact,
-      accountId,
-      name,
-      identityKey,
-      accessKey: plaintext.accessKey,
-      devices: isPossible ? devices : undefined,
-    });
-  }
-  if (trial.spendsPreKey) tx.afterCommit(() => context.facts.preKeyUsed$.next());
-  return { plaintext, senderName: name, ...payload };
+  await allEnded(groupBy(envelopes, ({ sender }) => `${sender.accountId}.${sender.deviceId}`).map(decryptFromDevice));
+  return results;
 }

@@ -1,167 +1,153 @@
-import { type Observable, Subject } from 'rxjs';
+import { catchError, concatMap, defer, firstValueFrom, type Observable, of, tap } from 'rxjs';
 import { asSealstreamError, SealstreamError, withDetails } from '../../core/errors.js';
 import { RecentMap } from '../../core/recent-map.js';
-import { isPromiseLike } from '../../core/work.js';
-import { DEFERRED, type MailboxEngine, type MailboxOptions } from '../../mailbox/contract.js';
+import { runWork } from '../../core/work.js';
+import { DEFERRED, type MailboxOptions } from '../../mailbox/contract.js';
+import { slots } from '../../operators/slots.js';
+import { invalidEnvelope } from '../../protocol/errors.js';
 import { PAGE_MESSAGES } from '../../wire/limits.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
-import type { DecryptedEnvelope, Receipt } from '../api.js';
-import type { Context } from '../context.js';
-import type { GroupSync } from '../groups/sync.js';
-import { runHook } from '../hooks.js';
-import { check, is } from '../input.js';
-import { breathe } from '../queues.js';
-import { relayReceiptListener } from '../receipts/incoming.js';
-import type { OutgoingReceipts } from '../receipts/outgoing.js';
-import type { Intake } from './accept.js';
+import type { Ingested } from './accept.js';
 import { Consumer } from './consumer.js';
 import { DoneList } from './done-list.js';
 import { readEphemeral } from './ephemeral.js';
-import { HandOff } from './hand-off.js';
-import { ingest } from './ingest.js';
-import { perform } from './perform.js';
-import { ReadAhead } from './read-ahead.js';
-import { readWork } from './work.js';
+import { HandlerQueue } from './handler-queue.js';
+import { ingest, unseal } from './ingest.js';
+import { ParkedMail, type Pull } from './parked.js';
+import { readKept } from './unknown-content.js';
+import { handlerOf, type InboxDeps, type InboxHandlers, readWork } from './work.js';
 
-export interface Inbox {
-  /** What the mailbox calls. */
-  readonly work: MailboxOptions &
-    Required<Pick<MailboxOptions, 'onReceipt' | 'onEphemeral' | 'prepareBatch' | 'commitBatch'>>;
+export type MailboxWork = MailboxOptions &
+  Required<Pick<MailboxOptions, 'onReceipt' | 'onEphemeral' | 'prepareBatch' | 'commitBatch'>>;
+
+/**
+ * The way in. Each step runs one batch at a time, and a later batch may be in an earlier step meanwhile.
+ *
+ *     unseal ─▶ decrypt, authenticate, commit ─▶ perform ─▶ record as done
+ */
+export class Inbox {
   readonly consumer: Consumer;
-  readonly handOff: HandOff;
+  readonly queue: HandlerQueue;
   readonly done: DoneList;
-  readonly ephemeral$: Observable<DecryptedEnvelope>;
-  readonly receipts$: Observable<Receipt>;
+  readonly parked: ParkedMail;
+  readonly #deps: InboxDeps;
+  readonly #unsealing = slots(1);
+  readonly #ingesting = slots(1);
+  /** Messages that entered the pipeline ahead of their batch. */
+  readonly #early = new WeakSet<MailboxMessage>();
+  readonly #ingested = new WeakMap<MailboxMessage, Ingested>();
+  readonly #earlyFailures = new WeakMap<MailboxMessage, SealstreamError>();
+  readonly #messageIds = new RecentMap<string, string>(3 * PAGE_MESSAGES);
+
+  constructor(core: Omit<InboxDeps, 'handlers'>, pull: Pull | undefined) {
+    const deps = (this.#deps = { ...core, handlers: {} });
+    this.consumer = new Consumer(deps);
+    this.done = new DoneList(deps);
+    this.queue = new HandlerQueue(deps, this.done, () => this.consumer.isPresent);
+    this.parked = new ParkedMail(deps, (task) => this.#exclusively(task), pull);
+    this.consumer.attached$.subscribe(() => this.queue.sweep());
+  }
+
+  /** What the mailbox calls, in this order. */
+  mailboxWork(): MailboxWork {
+    return {
+      onBatchStart: () => this.#notify('onBatchStart'),
+      prepareBatch: async (messages) => {
+        await firstValueFrom(this.#takeIn(messages.filter((message) => !this.#early.delete(message))));
+        for (const message of messages) if (this.#goesFirst(message)) await this.#performEarly(message);
+      },
+      onReceipt: (receipt) => this.#deps.handlers.onRelayReceipt?.(receipt),
+      onEnvelope: (message) => this.#perform(message),
+      commitBatch: () => this.done.commit(),
+      onBatchEnd: () => this.#notify('onBatchEnd'),
+      completed$: this.done.completed$,
+      onEphemeral: (message) => this.#performEphemeral(message),
+    };
+  }
+
+  /** Plugs a feature in. */
+  handle(handlers: InboxHandlers): void {
+    Object.assign(this.#deps.handlers, handlers);
+  }
+
+  /** Decrypts and commits the mailbox's next batch while the handlers of this one run. */
+  takeInEarly(waiting: readonly MailboxMessage[]): void {
+    const messages = waiting.filter((message) => !this.#early.has(message) && this.#early.add(message));
+    this.#takeIn(messages).subscribe();
+  }
+
+  /** Takes in what an earlier release could not read, and what a crash left parked. */
+  async recover(): Promise<void> {
+    await this.#deps.store.write((tx) => readKept(this.#deps, tx));
+    await this.parked.releaseUnblocked();
+  }
+
   /** The id under which the app knows a message of the last batches. */
-  readonly messageIdOf: (relayId: string) => string;
-  readonly discard: (messageId: string) => Promise<void>;
-  readonly complete: () => void;
-}
+  readonly messageIdOf = (relayId: string): string => this.#messageIds.get(relayId) ?? relayId;
 
-/** The way in: unseal, decrypt, commit, hand off, record as done. */
-export function createInbox(
-  context: Context,
-  groupSync: GroupSync,
-  receipts: OutgoingReceipts,
-  waiting: MailboxEngine['waiting'],
-): Inbox {
-  const { hooks } = context.config;
-  const ephemeral$ = new Subject<DecryptedEnvelope>();
-  const receipts$ = new Subject<Receipt>();
-  const consumer = new Consumer(context);
-  const done = new DoneList(context);
-  const performers = { consumer, groupSync, receipts, announceReceipt, isPaused: () => handOff.isPaused };
-  const handOff: HandOff = new HandOff(
-    context,
-    done,
-    () => consumer.isPresent,
-    (work, attempt) => perform(context, performers, work, attempt),
-  );
-  const readAhead = context.offload && new ReadAhead(context, context.offload, waiting);
-  const messageIds = new RecentMap<string, string>(2 * PAGE_MESSAGES);
-  let batch = new Map<string, Intake>();
-
-  consumer.attached$.subscribe(() => handOff.sweep());
-  context.facts.identityTrusted$.subscribe(() => handOff.sweep());
-
-  async function announceReceipt(receipt: Receipt, attempt: number): Promise<void> {
-    if (hooks.onReceipt)
-      await runHook(context, { name: 'onReceipt', handler: hooks.onReceipt, value: receipt, attempt });
-    receipts$.next(receipt);
+  async discard(messageId: string): Promise<void> {
+    const row = await this.#deps.store.write(({ inbox }) => inbox.pendingMessage(messageId));
+    if (row) this.done.add(row.seq, { relayId: readWork(row)?.arrival.relayId });
+    await this.done.commit();
   }
 
-  /** The client does not wait for these two hooks, and goes on whatever they do. */
-  function bracket(name: 'onBatchStart' | 'onBatchEnd'): void {
-    const failed = (cause: unknown): void =>
-      context.report(new SealstreamError('HANDLER_FAILED', `${name} failed`, { cause }));
-    try {
-      const result: unknown = hooks[name]?.();
-      if (isPromiseLike(result)) result.then(undefined, failed);
-    } catch (cause) {
-      failed(cause);
+  /** Emits once these messages, and all that entered before them, are committed or have failed. */
+  #takeIn(messages: readonly MailboxMessage[]): Observable<unknown> {
+    return defer(() => unseal(this.#deps, messages)).pipe(
+      this.#unsealing,
+      concatMap((unsealed) => defer(() => ingest(this.#deps, unsealed)).pipe(this.#ingesting)),
+      catchError((failure: unknown) => of(messages.map((): Ingested => ({ failure })))),
+      tap((results) => results.forEach((ingested, index) => this.#remember(messages[index]!, ingested))),
+    );
+  }
+
+  #remember(message: MailboxMessage, ingested: Ingested): void {
+    this.#ingested.set(message, ingested);
+    if (ingested.messageId) this.#messageIds.set(message.messageId, ingested.messageId);
+  }
+
+  /** No batch is ingested while `task` runs, and the work that it leaves pending goes before any later batch's. */
+  #exclusively<T>(task: () => Promise<T>): Promise<T> {
+    return firstValueFrom(defer(() => task().finally(() => this.queue.sweep())).pipe(this.#ingesting));
+  }
+
+  #goesFirst(message: MailboxMessage): boolean | undefined {
+    const work = this.#ingested.get(message)?.work;
+    return work && handlerOf(this.#deps.handlers, work).goesFirst;
+  }
+
+  /** A failure is kept for the message's own turn, when the mailbox hears of it. */
+  async #performEarly(message: MailboxMessage): Promise<void> {
+    await this.#perform(message).catch((error: unknown) => this.#earlyFailures.set(message, asSealstreamError(error)));
+  }
+
+  async #perform(message: MailboxMessage): Promise<typeof DEFERRED | undefined> {
+    const earlier = this.#earlyFailures.get(message);
+    if (earlier && this.#earlyFailures.delete(message)) throw earlier;
+    const { failure, parked, work } = this.#ingested.get(message) ?? { parked: true };
+    if (failure) {
+      const fault = withDetails(asSealstreamError(failure), { messageId: message.messageId });
+      this.#deps.report(fault);
+      throw fault;
     }
+    return parked || (work && !(await this.queue.offer(work))) ? DEFERRED : undefined;
   }
 
-  async function takeIn(messages: readonly MailboxMessage[], intakes: Map<string, Intake>): Promise<void> {
-    const headStart = await readAhead?.headStartFor(messages);
-    await context.transact(async (tx) => {
-      const envelopes = headStart && readAhead?.envelopes(tx, headStart);
-      for (const [index, message] of messages.entries()) {
-        await breathe(context.runtime, index);
-        const intake = await ingest(context, tx, message, { opened: (await envelopes?.next())?.value ?? undefined });
-        tx.afterCommit(() => {
-          intakes.set(message.messageId, intake);
-          if (intake.messageId) messageIds.set(message.messageId, intake.messageId);
-          if (intake.work && intake.isNew && intakes === batch) handOff.reserved.add(intake.work.seq);
-        });
-      }
-      readAhead?.lookAhead();
+  async #performEphemeral(message: MailboxMessage): Promise<void> {
+    const received = await readEphemeral(this.#deps, this.parked, message);
+    const handler = handlerOf(this.#deps.handlers, received);
+    if (!handler.performEphemeral) throw invalidEnvelope('its content cannot be ephemeral');
+    if (this.queue.isPaused) throw clientStopped();
+    await handler.performEphemeral(received);
+  }
+
+  /** `onBatchStart` and `onBatchEnd` are not awaited, and their errors do not fail the batch. */
+  #notify(name: 'onBatchStart' | 'onBatchEnd'): void {
+    const { config, report } = this.#deps;
+    if (!config.hooks[name]) return;
+    runWork(() => config.hooks[name]?.()).subscribe({
+      error: (cause: unknown) => report(new SealstreamError('HANDLER_FAILED', `${name} failed`, { cause })),
     });
   }
-
-  const work: Inbox['work'] = {
-    completed$: done.completed$,
-    onBatchStart: () => bracket('onBatchStart'),
-    async prepareBatch(messages) {
-      const intakes = (batch = new Map<string, Intake>());
-      try {
-        await takeIn(messages, intakes);
-      } catch {
-        // One damaged row must not hold back the rest of the batch, so each message gets an operation of its own.
-        const alone = (message: MailboxMessage): Promise<unknown> =>
-          takeIn([message], intakes).catch((failure: unknown) => intakes.set(message.messageId, { failure }));
-        await Promise.all(messages.map(alone));
-      }
-    },
-    async onEnvelope({ messageId }) {
-      const intake = batch.get(messageId);
-      if (intake?.failure) {
-        const fault = withDetails(asSealstreamError(intake.failure), { messageId });
-        context.report(fault);
-        throw fault;
-      }
-      const isDone = intake && !intake.parked && (!intake.work || (await handOff.offer(intake.work)));
-      return isDone ? undefined : DEFERRED;
-    },
-    commitBatch() {
-      readAhead?.lookAhead();
-      return done.commit();
-    },
-    onBatchEnd() {
-      batch = new Map();
-      handOff.reserved.clear();
-      handOff.carryOn();
-      bracket('onBatchEnd');
-    },
-    onReceipt: relayReceiptListener(context, announceReceipt),
-    async onEphemeral(message) {
-      const envelope = await readEphemeral(context, message);
-      if (handOff.isPaused) throw clientStopped();
-      if (hooks.onEphemeral)
-        await runHook(context, { name: 'onEphemeral', handler: hooks.onEphemeral, value: envelope });
-      ephemeral$.next(envelope);
-    },
-  };
-
-  return {
-    work,
-    consumer,
-    handOff,
-    done,
-    ephemeral$: ephemeral$.asObservable(),
-    receipts$: receipts$.asObservable(),
-    messageIdOf: (relayId) => messageIds.get(relayId) ?? relayId,
-    async discard(messageId) {
-      check('messageId', messageId, is.string);
-      const row = await context.transact(({ inbox }) => inbox.pendingMessage(messageId));
-      if (row) done.add(row.seq, readWork(row)?.arrival.relayId);
-      await done.commit();
-    },
-    complete() {
-      consumer.complete();
-      ephemeral$.complete();
-      receipts$.complete();
-    },
-  };
 }

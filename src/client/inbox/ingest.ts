@@ -1,89 +1,144 @@
-import { hasCode, withDetails } from '../../core/errors.js';
-import { invalidEnvelope, isRetryRequest, readRetryRequest } from '../../crypto/ciphertext.js';
-import { type OpenedEnvelope, openEnvelope } from '../../crypto/envelopes.js';
+import { hasCode, SealstreamError, withDetails } from '../../core/errors.js';
+import { CIPHERTEXT } from '../../engine/engine.js';
+import type { OpenedEnvelope } from '../../protocol/envelopes.js';
+import { illFormedCiphertext, invalidEnvelope } from '../../protocol/errors.js';
+import { envelopeKey } from '../../protocol/ids.js';
+import type { Tables } from '../../store/tables.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
-import type { Context, Tx } from '../context.js';
-import { PARKED_PER_CONTACT } from '../limits.js';
-import { answerRetryRequest } from '../retries/answer.js';
-import { requestRetry } from '../retries/request.js';
-import { accept, type Intake, intakeOf } from './accept.js';
-import { decrypt } from './decrypt.js';
-import { envelopeKey } from './work.js';
+import type { Tx } from '../client-store.js';
+import { PARKED_IN_ALL, PARKED_PER_CONTACT } from '../limits.js';
+import { noteChangedKey, rejectionOf, repin } from '../pins.js';
+import { accept, type Ingested, type Origin, repeatOf } from './accept.js';
+import { authenticate, NewIdentity } from './authenticate.js';
+import { decrypt, type Decrypted } from './decrypt.js';
+import { keepUnknown } from './unknown-content.js';
+import type { InboxDeps } from './work.js';
 
-interface Ingesting {
-  /** The message's envelope, if it is open already. */
-  readonly opened?: OpenedEnvelope;
-  /** A new identity key that the app has just trusted. */
-  readonly trustedKey?: string;
+export interface Unsealed<Envelope = OpenedEnvelope | SealstreamError> {
+  readonly message: MailboxMessage;
+  readonly envelope: Envelope;
 }
 
-const PARKED_IN_ALL = 10 * PARKED_PER_CONTACT;
+type Opened = Unsealed<OpenedEnvelope>;
+const isOpened = (mail: Unsealed): mail is Opened => !(mail.envelope instanceof SealstreamError);
 
-/** Past the caps the message is only left on the Relay, and is pulled again once its sender is trusted. */
-function park(tx: Tx, { sender, serial }: OpenedEnvelope, message: MailboxMessage): Intake {
-  const hasRoom = tx.parked.count(sender.accountId) < PARKED_PER_CONTACT && tx.parked.total() < PARKED_IN_ALL;
-  if (hasRoom) tx.parked.add(sender.accountId, envelopeKey(sender, serial), message);
-  return { parked: true };
+export async function unseal({ envelopes, runtime }: InboxDeps, batch: readonly MailboxMessage[]): Promise<Unsealed[]> {
+  const opened = await runtime.hold(envelopes.open(batch));
+  return opened.map((envelope, index) => ({ message: batch[index] as MailboxMessage, envelope }));
 }
 
-async function take(
-  context: Context,
-  tx: Tx,
-  message: MailboxMessage,
-  { opened, trustedKey }: Ingesting,
-): Promise<Intake> {
-  const envelope = opened ?? (await openEnvelope(context.local, context.certificates, message));
-  const { sender, serial, ciphertext, certifiedKey } = envelope;
-  // A group's shared post comes back to its sender too.
-  if (sender.accountId === context.self.accountId && sender.deviceId === context.self.deviceId) return {};
-
-  const key = envelopeKey(sender, serial);
-  const marker = tx.inbox.marker(key);
-  if (marker) return intakeOf(context, tx, marker.message, marker.seq);
-
-  const contact = tx.contacts.get(sender.accountId);
-  const isBlocked = context.config.identityPolicy === 'block' && (contact?.changedKey ?? trustedKey) !== trustedKey;
-  if (isBlocked) return park(tx, envelope, message);
-
-  if (isRetryRequest(ciphertext)) {
-    // Under a key that is not the pin, it may still come from a contact who reinstalled. It gets no resend.
-    const isPinned = !certifiedKey || certifiedKey === contact?.identityKey;
-    const request = readRetryRequest(ciphertext);
-    if (request.deviceId !== context.self.deviceId) throw invalidEnvelope('it asks another device for a resend');
-    answerRetryRequest(context, tx, sender, isPinned ? request : { ...request, ratchetKey: undefined }, isPinned);
-    tx.inbox.mark(key, tx.stamp);
-    return {};
-  }
-
-  try {
-    const decrypted = await decrypt(context, tx, envelope, { ephemeral: false, trustedKey });
-    return decrypted === 'untrusted'
-      ? park(tx, envelope, message)
-      : await accept(context, tx, message, envelope, decrypted);
-  } catch (error) {
-    if (!hasCode(error, 'DECRYPTION_FAILED')) throw error;
-    requestRetry(context, tx, envelope, message.messageId);
-    tx.inbox.mark(key, tx.stamp);
-    return {};
-  }
+export function originOf({ message: { messageId, enqueuedAt }, envelope: { sender, certifiedKey } }: Opened): Origin {
+  return { relayId: messageId, sender, sealed: certifiedKey !== undefined, enqueuedAt };
 }
 
 /**
- * Takes one durable envelope into the store. A decryption cannot be repeated, so its ratchet step, its marker and its
- * plaintext are committed together. Only a failure of the store is thrown.
+ * Decrypts a batch, and commits its ratchet steps, markers and plaintexts together, since a decryption cannot be
+ * repeated. If anything is amiss, none of that is kept, and the batch is halved until the envelope at fault is alone.
+ * `trustedKey` is a new identity key that the app has just trusted. It never rejects.
  */
-export async function ingest(context: Context, tx: Tx, message: MailboxMessage, how: Ingesting = {}): Promise<Intake> {
+export async function ingest(deps: InboxDeps, batch: readonly Unsealed[], trustedKey?: string): Promise<Ingested[]> {
+  const [first] = batch;
+  if (!first) return [];
   try {
-    return await take(context, tx, message, how);
+    return await ingestTogether(deps, batch, trustedKey);
   } catch (error) {
-    if (!hasCode(error, 'INVALID_ENVELOPE', 'IDENTITY_REJECTED')) throw error;
-    if (error.code === 'IDENTITY_REJECTED') {
-      // Parked mail comes from the Relay once more. Its serial is a stranger's word, so the marker is by the Relay's id.
-      const key = `rejected.${message.messageId}`;
-      if (tx.inbox.marker(key)) return {};
-      tx.inbox.mark(key, tx.stamp);
-    }
-    tx.afterCommit(() => context.report(withDetails(error, { messageId: message.messageId })));
+    if (batch.length === 1) return recover(deps, first, error, trustedKey).catch((failure: unknown) => [{ failure }]);
+    const half = batch.length >> 1;
+    const earlier = await ingest(deps, batch.slice(0, half), trustedKey);
+    return earlier.concat(await ingest(deps, batch.slice(half), trustedKey));
+  }
+}
+
+function ingestTogether(deps: InboxDeps, batch: readonly Unsealed[], trustedKey?: string): Promise<Ingested[]> {
+  const senders = batch.filter(isOpened).map(({ envelope }) => envelope.sender.accountId);
+  return deps.withKeys(senders, async (op) => {
+    const screened = batch.map((mail) => screen(deps, op.tables, mail, trustedKey));
+    const ciphertexts = screened.flatMap((mail) => (typeof mail === 'function' ? [] : mail.envelope));
+    const decrypted = await decrypt(op, ciphertexts, 'durable');
+    const ingested: Ingested[] = [];
+    op.write((tx) => {
+      for (const mail of screened)
+        ingested.push(typeof mail === 'function' ? mail(tx) : commit(deps, tx, mail, decrypted.get(mail.envelope)!));
+    });
+    return ingested;
+  });
+}
+
+/** Gives the mail back if it is to be decrypted, and otherwise the write that deals with it. */
+function screen(deps: InboxDeps, tables: Tables, mail: Unsealed, trustedKey?: string): Opened | ((tx: Tx) => Ingested) {
+  const { self, config } = deps;
+  if (!isOpened(mail)) return (tx) => refuse(deps, tx, mail, mail.envelope);
+  const { sender, serial, ciphertext, certifiedKey } = mail.envelope;
+  // A group's shared post comes back to its sender too.
+  if (sender.accountId === self.accountId && sender.deviceId === self.deviceId) return () => ({});
+
+  const marker = tables.inbox.marker(envelopeKey(sender, serial));
+  if (marker) return (tx) => repeatOf(deps, tx, marker.seq, marker.message);
+  const contact = tables.contacts.get(sender.accountId);
+  const isBlocked = config.identityPolicy === 'block' && (contact?.changedKey ?? trustedKey) !== trustedKey;
+  if (isBlocked) return (tx) => park(tx, mail);
+  if (ciphertext.type === CIPHERTEXT.retryRequest) return (tx) => takeRetryRequest(deps, tx, mail);
+  const rejection = rejectionOf(contact, certifiedKey);
+  return rejection ? (tx) => refuse(deps, tx, mail, rejection) : mail;
+}
+
+function commit(deps: InboxDeps, tx: Tx, mail: Opened, decrypted: Decrypted | SealstreamError): Ingested {
+  if (decrypted instanceof SealstreamError) return refuse(deps, tx, mail, decrypted);
+  const { sender, serial } = mail.envelope;
+  const { fields, payload, plaintext, groupId } = decrypted;
+  authenticate(deps, tx, mail.envelope, decrypted);
+  if (fields && payload) return accept(deps, tx, envelopeKey(sender, serial), originOf(mail), fields, payload);
+  keepUnknown(deps, tx, { ...originOf(mail), serial, groupId }, plaintext);
+  return {};
+}
+
+/** Deals with the one envelope whose decryption was discarded. */
+async function recover(deps: InboxDeps, mail: Unsealed, error: unknown, trustedKey?: string): Promise<Ingested[]> {
+  if (!(error instanceof NewIdentity)) return [await deps.store.write((tx) => refuse(deps, tx, mail, error))];
+  const { contact, identityKey } = error;
+  const isTrusted = identityKey === trustedKey || deps.config.identityPolicy === 'trust-and-report';
+  await deps.withKeys([contact.accountId], (op) =>
+    op.write((tx) => {
+      const latest = { ...contact, ...tx.contacts.get(contact.accountId), name: contact.name };
+      if (identityKey !== trustedKey) noteChangedKey(deps, tx, latest, identityKey);
+      return isTrusted ? repin(deps, tx, contact.accountId, identityKey) : park(tx, mail as Opened);
+    }),
+  );
+  return isTrusted ? ingest(deps, [mail], trustedKey) : [{ parked: true }];
+}
+
+/** Reports an envelope that is at fault, which is then done. Any other error, such as the store's, is thrown again. */
+function refuse({ handlers, report }: InboxDeps, tx: Tx, mail: Unsealed, error: unknown): Ingested {
+  const { messageId } = mail.message;
+  if (hasCode(error, 'DECRYPTION_FAILED') && isOpened(mail)) {
+    handlers.onUndecryptable?.(tx, mail.envelope, messageId);
+    tx.inbox.mark(envelopeKey(mail.envelope.sender, mail.envelope.serial), tx.stamp);
     return {};
   }
+  if (!hasCode(error, 'INVALID_ENVELOPE', 'IDENTITY_REJECTED')) throw error;
+  if (error.code === 'IDENTITY_REJECTED') {
+    // Parked mail comes from the Relay once more. Its serial is a stranger's word, so the marker is by the Relay's id.
+    if (tx.inbox.marker(`rejected.${messageId}`)) return {};
+    tx.inbox.mark(`rejected.${messageId}`, tx.stamp);
+  }
+  tx.afterCommit(() => report(withDetails(error, { messageId })));
+  return {};
+}
+
+function takeRetryRequest(deps: InboxDeps, tx: Tx, mail: Opened): Ingested {
+  const { sender, serial, ciphertext } = mail.envelope;
+  const request = deps.engine.readRetryRequest(ciphertext.bytes);
+  if (!request) return refuse(deps, tx, mail, illFormedCiphertext());
+  if (request.deviceId !== deps.self.deviceId)
+    return refuse(deps, tx, mail, invalidEnvelope('it asks another device for a resend'));
+  deps.handlers.onRetryRequest?.(tx, mail.envelope, request);
+  tx.inbox.mark(envelopeKey(sender, serial), tx.stamp);
+  return {};
+}
+
+/** Past the caps the message is only left on the Relay, and is pulled again once its sender is trusted. */
+function park({ parked }: Tx, { message, envelope: { sender, serial } }: Opened): Ingested {
+  const hasRoom = parked.count(sender.accountId) < PARKED_PER_CONTACT && parked.total() < PARKED_IN_ALL;
+  if (hasRoom) parked.add(sender.accountId, envelopeKey(sender, serial), message);
+  return { parked: true };
 }

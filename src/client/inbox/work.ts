@@ -1,10 +1,12 @@
 import { SealstreamError } from '../../core/errors.js';
+import type { RetryRequest } from '../../engine/engine.js';
+import { type Kind, type Payload, readPayload } from '../../protocol/content.js';
+import type { OpenedEnvelope } from '../../protocol/envelopes.js';
 import type { PendingRow } from '../../store/inbox.js';
 import { parseJson } from '../../wire/codec.js';
-import type { DeviceAddress } from '../../wire/mailbox.js';
-import type { DecryptedEnvelope } from '../api.js';
-import { decodeBody, type MessageContent, type Payload, readPayload } from '../content/payload.js';
-import type { Context, Tx } from '../context.js';
+import type { DeviceAddress, RelayReceipt } from '../../wire/mailbox.js';
+import type { Tx } from '../client-store.js';
+import type { Uses } from '../core.js';
 
 /** How content arrived. The sender is the session's, never the payload's. */
 export interface Arrival {
@@ -16,49 +18,61 @@ export interface Arrival {
   readonly enqueuedAt: number;
 }
 
-/** Decrypted content that is committed, and waits for its work: a message, a receipt, or word of a group. */
-export interface Work extends Payload {
-  readonly seq: number;
+/** Content that is decrypted, and whose sender is authenticated. */
+export interface Received<K extends Kind = Kind> extends Payload<K> {
   readonly arrival: Arrival;
 }
 
-/** Names one envelope of one device. */
-export function envelopeKey({ accountId, deviceId }: DeviceAddress, serial: number): string {
-  return `${accountId}.${deviceId}.${serial}`;
+/** Received content that is committed, and waits for the app or the network. `seq` is its place in the inbox. */
+export interface Work<K extends Kind = Kind> extends Received<K> {
+  readonly seq: number;
 }
+
+/** False leaves the work for the next consumer. Otherwise it is done, and a function joins the commit that records so. */
+export type Performed = boolean | ((tx: Tx) => void);
+
+/** What a feature does with one kind of content. */
+export interface ContentHandler<K extends Kind = Kind> {
+  /** Runs in the commit that takes the content in. Gives what is left to perform: by default, all of it. */
+  accept?(tx: Tx, received: Received<K>): Payload<K> | void;
+  /** Runs after that commit, one at a time, and again after each failure. */
+  perform?(work: Work<K>, attempt: number): Promise<Performed>;
+  /** Without it, the kind is refused as an ephemeral message. */
+  performEphemeral?(received: Received<K>): Promise<void>;
+  /** Whether it is performed before the rest of its batch. */
+  readonly goesFirst?: boolean;
+  /** After so many failures it is given up. By default it never is. */
+  readonly maxAttempts?: number;
+}
+
+/** All that features plug into the inbox. */
+export type InboxHandlers = { readonly [K in Kind]?: ContentHandler<K> } & {
+  readonly onUndecryptable?: (tx: Tx, envelope: OpenedEnvelope, relayId: string) => void;
+  readonly onRetryRequest?: (tx: Tx, envelope: OpenedEnvelope, request: RetryRequest) => void;
+  /** A device has announced its capabilities for the first time, or others than before. */
+  readonly onAnnouncement?: (tx: Tx, device: DeviceAddress) => void;
+  readonly onRelayReceipt?: (receipt: RelayReceipt) => Promise<void>;
+};
+
+export type InboxDeps = Uses<
+  'self' | 'config' | 'runtime' | 'engine' | 'events' | 'store' | 'withKeys' | 'envelopes' | 'hooks' | 'call' | 'report'
+> & { readonly handlers: InboxHandlers };
+
+export const handlerOf = (handlers: InboxHandlers, { content }: Payload): ContentHandler =>
+  (handlers[content.kind] ?? {}) as ContentHandler;
 
 /** Undefined for a damaged row. */
 export function readWork(row: PendingRow): Work | undefined {
   const arrival = parseJson(row.arrival) as Arrival | undefined;
   const payload = row.payload && readPayload(row.payload);
-  return arrival?.sender && payload ? { seq: row.seq, arrival, ...payload } : undefined;
+  return arrival?.sender && typeof payload === 'object' ? { seq: row.seq, arrival, ...payload } : undefined;
 }
 
-/** Its key is spent and its plaintext unreadable, so all that is left to do is to say so, once. */
-export function dropDamaged(context: Context, tx: Tx, seq: number): void {
+/** Its key is spent and its plaintext unreadable, so all that is left to do is to report it, once. */
+export function dropDamaged({ report }: Uses<'report'>, tx: Tx, seq: number): void {
   if (!tx.inbox.attempts(seq)) return;
   tx.inbox.finish([seq]);
   const details = { messageId: tx.inbox.messageIdAt(seq) };
   const lost = new SealstreamError('MESSAGE_LOST', 'A message is lost: its row in the store is damaged', details);
-  tx.afterCommit(() => context.report(lost));
-}
-
-export function envelopeOf(
-  ownAccountId: string,
-  { id, sender, sealed }: Arrival,
-  payload: Payload<MessageContent>,
-): DecryptedEnvelope {
-  const { clientMessageId, contentType, sentAt, group, to } = payload.content;
-  const envelope: DecryptedEnvelope = {
-    id,
-    clientMessageId,
-    sender: { account: sender.account, deviceId: sender.deviceId },
-    body: decodeBody(payload),
-    sentAt,
-    arrivedSealed: sealed,
-  };
-  if (contentType !== undefined) envelope.contentType = contentType;
-  if (group) envelope.groupId = group.groupId;
-  if (sender.accountId === ownAccountId) envelope.sentTo = group?.groupId ?? to ?? sender.account;
-  return envelope;
+  tx.afterCommit(() => report(lost));
 }

@@ -5,9 +5,8 @@ import { slots } from '../../operators/slots.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Post, PostResult, SealedPosts, SharedPost, SharedPostResult } from '../../wire/posts.js';
-import type { Context } from '../context.js';
+import type { Uses } from '../core.js';
 import { REQUEST_SLOTS } from '../limits.js';
-import { gather } from '../queues.js';
 
 /** Tells when a request has its slot, and when it has ended. `entering` may throw to call it off. */
 export interface CallWatcher {
@@ -34,7 +33,7 @@ interface OpenRequest {
 /** A request grows to this many characters of envelopes. One post alone may be larger. */
 export const REQUEST_SIZE = 1024 * 1024;
 
-/** A whole request that is refused so has stored nothing, and would be refused again. */
+/** Permanent refusals of a whole request. The Relay has stored nothing of it. */
 const DEFINITE = [
   'SEALED_SENDER_REFUSED',
   'REQUEST_TOO_LARGE',
@@ -52,7 +51,7 @@ export class Dispatcher {
   readonly #inSlot = slots(REQUEST_SLOTS);
   #open: OpenRequest | undefined;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly deps: Uses<'relay' | 'nextTurn'>) {}
 
   /** One result for each post. It rejects only when it is unknown what the Relay has. */
   async post(posts: readonly Post[], { call, credential, alone, watcher }: Dispatch): Promise<readonly PostResult[]> {
@@ -71,7 +70,7 @@ export class Dispatcher {
   }
 
   fanOut(post: SharedPost, call: RelayCall): Promise<SharedPostResult> {
-    const { relay } = this.context;
+    const { relay } = this.deps;
     return this.#request(
       call,
       async () => (await relay.sendMultiRecipientUnidentified?.(post, { signal: call.signal })) ?? unsupported(),
@@ -93,7 +92,7 @@ export class Dispatcher {
       watcher?.entering();
       return send().finally(() => watcher?.left());
     }).pipe(this.#inSlot);
-    return firstUnlessAborted(from(gather(this.context.runtime)).pipe(concatMap(() => request$)), call.signal);
+    return firstUnlessAborted(from(this.deps.nextTurn()).pipe(concatMap(() => request$)), call.signal);
   }
 
   async #send(
@@ -101,7 +100,7 @@ export class Dispatcher {
     call: RelayCall,
     credential?: Dispatch['credential'],
   ): Promise<readonly PostResult[]> {
-    const { relay } = this.context;
+    const { relay } = this.deps;
     try {
       const results = credential
         ? ((await relay.sendUnidentified?.({ posts, ...credential }, { signal: call.signal })) ?? unsupported())

@@ -1,104 +1,133 @@
+import { fromBase64 } from '../../core/bytes.js';
 import { SealstreamError } from '../../core/errors.js';
 import type { Job, PairwisePost } from '../../store/jobs.js';
-import type { Tx } from '../context.js';
-import { SESSION_REPAIR_INTERVAL_MS } from '../limits.js';
-import { breathe } from '../queues.js';
-import { isBoundTo } from '../retries/answer.js';
-import { identityObstacle, isObstacle, type Obstacle, type Route, route } from './addressing.js';
+import type { Tables } from '../../store/tables.js';
+import { allEnded, groupBy } from '../concurrency.js';
+import type { KeyOperation } from '../key-operations.js';
+import { supports } from '../pins.js';
+import type { OutboxDeps } from './deps.js';
 import { REQUEST_SIZE, sizeOf } from './dispatcher.js';
-import { encryptPost } from './encrypt.js';
-import { addressOf, keepPost, letterOf } from './job-posts.js';
-import type { Errand, Postal } from './postal.js';
-import { abandon, drop, isRepairJob } from './settle.js';
-import { AGAIN, type ReadyJob, type Refused, type Step } from './step.js';
+import { encryptPosts, isOvertaken, type PostContent } from './encrypt.js';
+import type { Plan, ReadyJob } from './jobs.js';
+import type { Prerequisite, Refusals } from './pipeline.js';
+import { type BlockedReason, type Destination, identityBlock, isBlocked, type Route, routeTo } from './routes.js';
+import { endJob, giveUp, keepsRetryCopy } from './settle.js';
+
+/** A job that can leave: it has its post, or all that it takes to make one. */
+interface Routed {
+  readonly job: Job;
+  readonly toEncrypt?: { readonly route: Route; readonly content: PostContent };
+  outgoing?: PairwisePost;
+}
 
 const keyOf = ({ accountId, deviceId }: Job): string => `${accountId}.${deviceId ?? ''}`;
 
-/** Resets a session that a retry request has shown to be broken. Gives how long that must wait, if it was just reset. */
-function repair(tx: Tx, { accountId, deviceId, repairKey }: Job): number {
-  if (repairKey === undefined || deviceId === undefined || !tx.sessions.sendsUnder({ accountId, deviceId }, repairKey))
-    return 0;
-  const repairedAt = tx.contacts.get(accountId)?.repairedAt;
-  const sinceMs = tx.now - (repairedAt?.[deviceId] ?? 0);
-  if (sinceMs >= 0 && sinceMs < SESSION_REPAIR_INTERVAL_MS) return SESSION_REPAIR_INTERVAL_MS - sinceMs;
-  tx.sessions.archive({ accountId, deviceId }, 'durable');
-  tx.contacts.update(accountId, { repairedAt: { ...repairedAt, [deviceId]: tx.now } });
-  return 0;
+export function destinationOf({ accountId, name, deviceId, groupId }: Job): Destination {
+  return { accountId, name, deviceId, groupId, channel: 'durable' };
 }
 
-/** Whether the reason for a job has gone: its member has left the group, or its retry copy is no longer theirs. */
-function isObsolete(
-  tx: Tx,
-  { kind, accountId, deviceId = 0, envelopeSerial = 0, groupId = '' }: Job,
-  groups: Map<string, object | undefined>,
-): boolean {
-  if (kind === 'resend') {
-    const copy = tx.copies.find({ accountId, deviceId }, envelopeSerial);
-    return !copy || !isBoundTo(tx, copy);
-  }
-  if (kind !== 'member' && kind !== 'sender-key') return false;
-  if (!groups.has(groupId)) groups.set(groupId, tx.groups.get(groupId)?.members);
-  return !Object.hasOwn(groups.get(groupId) ?? {}, accountId);
+export const missingPayload = (): SealstreamError =>
+  new SealstreamError('STORE_FAILED', 'The message is missing from the store');
+
+function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | undefined {
+  const { serial, accountId, replaces, outgoing } = job;
+  const payload = job.payload === undefined ? tables.sends.payload(serial) : fromBase64(job.payload);
+  const { application = false, isRetryRequest } = deps.typeOf(job).describe?.(tables, job) ?? {};
+  const relayReceiptFor = application && accountId !== deps.self.accountId ? serial : undefined;
+  const repeats = outgoing as PairwisePost | undefined;
+  return (
+    payload && { serial: job.envelopeSerial ?? serial, application, payload, isRetryRequest, replaces, relayReceiptFor, repeats }
+  );
 }
 
-async function encryptJob(postal: Postal, tx: Tx, job: Job, found: Route): Promise<PairwisePost | undefined> {
-  const letter = letterOf(postal, tx, job);
-  const post = letter && (await encryptPost(postal, tx, addressOf(job), found, letter));
-  if (post) keepPost(tx, job, found, post);
-  return post;
+function isObsolete({ typeOf }: OutboxDeps, tables: Tables, job: Job): boolean {
+  const { accountId, deviceId = 0, capability } = job;
+  if (capability && !supports(tables.contacts.get(accountId), deviceId, capability)) return true;
+  return !!typeOf(job).isObsolete?.(tables, job);
 }
 
-/** Encrypts as many of the jobs as may leave together. */
-async function encryptRun(
-  postal: Postal,
-  tx: Tx,
+/** Plans a run of jobs that each go to one account, and encrypts as many as fit a request. */
+export async function planPairwise(
+  deps: OutboxDeps,
+  op: KeyOperation,
   jobs: readonly Job[],
-  routes: ReadonlyMap<string, Route | Obstacle>,
-): Promise<Step> {
+  refusals: Refusals,
+): Promise<Plan> {
+  const { tables } = op;
+  const routes = new Map<string, Route | BlockedReason>();
+  const prerequisites = new Map<string, Prerequisite>();
+  const routed: Routed[] = [];
+  let size = 0;
+
+  for (const job of jobs) {
+    if (size > REQUEST_SIZE) break;
+    if (isObsolete(deps, tables, job)) {
+      op.write((tx) => endJob(deps, tx, job));
+      continue;
+    }
+    const [key, type] = [keyOf(job), deps.typeOf(job)];
+    // An overtaken post is made again. Its serial stays, so nobody sees it twice.
+    const outgoing = job.outgoing && 'post' in job.outgoing && !isOvertaken(op, job.outgoing) ? job.outgoing : undefined;
+    const waitMs = outgoing ? 0 : (type.beforeEncrypting?.(op, job) ?? 0);
+    if (waitMs > 0 && routed.length + prerequisites.size === 0) return { waitMs };
+    if (waitMs > 0) break;
+    if (!outgoing && (type.beforeEncrypting ?? !routes.has(key))) routes.set(key, routeTo(deps, op, destinationOf(job)));
+
+    const found =
+      refusals.get(key) ?? (outgoing ? identityBlock(deps, tables.contacts.get(job.accountId)) : routes.get(key));
+    if (typeof found === 'function') prerequisites.set(key, found);
+    else if (found && isBlocked(found)) {
+      if (found.code === 'UNTRUSTED_IDENTITY' && type.waitsForTrust) return { blockedBy: found };
+      op.write((tx) => giveUp(deps, tx, job, found));
+    } else {
+      const content = found && contentOf(deps, tables, job);
+      if (outgoing ?? content) routed.push({ job, outgoing, toEncrypt: content && { route: found, content } });
+      else op.write((tx) => giveUp(deps, tx, job, missingPayload()));
+      size += outgoing ? sizeOf(outgoing.post) : (content?.payload.length ?? 0) * (found?.devices.length ?? 0);
+    }
+  }
+  if (prerequisites.size > 0) return { prerequisites };
+  await encryptAll(deps, op, routed);
+  return { ready: firstRequest(routed) };
+}
+
+/** Accounts are encrypted for side by side. Two destinations of one account may share a session, so they take turns. */
+async function encryptAll(deps: OutboxDeps, op: KeyOperation, routed: readonly Routed[]): Promise<void> {
+  const unencrypted = routed.filter((entry): entry is Required<Routed> => !!entry.toEncrypt);
+
+  async function encryptForAccount(entries: readonly Required<Routed>[]): Promise<void> {
+    for (const run of groupBy(entries, ({ job }) => keyOf(job))) {
+      const [{ job, toEncrypt }] = run;
+      const contents = run.map((entry) => entry.toEncrypt.content);
+      const posts = await encryptPosts(deps, op, destinationOf(job), toEncrypt.route, contents);
+      run.forEach((entry, index) => (entry.outgoing = posts[index] as PairwisePost));
+    }
+  }
+
+  if (unencrypted.length === 0) return;
+  await allEnded(groupBy(unencrypted, ({ job }) => job.accountId).map(encryptForAccount));
+  op.write(({ jobs, copies }) => {
+    for (const entry of unencrypted) {
+      const { job, toEncrypt, outgoing } = entry;
+      const { serial, accountId } = job;
+      const { contact, devices } = toEncrypt.route;
+      if (!jobs.setOutgoing(job.seq, outgoing) || !keepsRetryCopy(deps, job)) continue;
+      for (const device of devices) copies.set({ serial, accountId, identityKey: contact.identityKey, ...device });
+    }
+  });
+}
+
+/** Sealed and identified posts travel apart, so one account's must not leave together, or they could swap places. */
+function firstRequest(routed: readonly Routed[]): ReadyJob[] {
   const ready: ReadyJob[] = [];
   const isSealed = new Map<string, boolean>();
   let size = 0;
-  for (const job of jobs) {
-    if (!job.outgoing) await breathe(postal.runtime, ready.length);
-    const outgoing = job.outgoing ?? (await encryptJob(postal, tx, job, routes.get(keyOf(job)) as Route));
-    if (!outgoing || !('post' in outgoing)) {
-      abandon(postal, tx, job, new SealstreamError('STORE_FAILED', 'The message is missing from the store'));
-      continue;
-    }
-    // Sealed and identified posts travel apart, so one account's must not leave together, or they could swap places.
+  for (const { job, outgoing } of routed as readonly Required<Routed>[]) {
     const sealed = outgoing.sealedUntil !== undefined;
     size += sizeOf(outgoing.post);
     if (ready.length > 0 && (size > REQUEST_SIZE || isSealed.get(job.accountId) === !sealed)) break;
     isSealed.set(job.accountId, sealed);
     ready.push({ ...job, outgoing });
   }
-  return ready.length > 0 ? { kind: 'post', jobs: ready } : AGAIN;
-}
-
-/** The next step for a run of jobs that each go to one account. */
-export async function preparePairwise(postal: Postal, tx: Tx, jobs: readonly Job[], refused: Refused): Promise<Step> {
-  const routes = new Map<string, Route | Obstacle>();
-  const errands = new Map<string, Errand>();
-  const groups = new Map<string, object | undefined>();
-  const live: Job[] = [];
-  for (const job of jobs) {
-    const key = keyOf(job);
-    if (isObsolete(tx, job, groups)) {
-      drop(postal, tx, job);
-      continue;
-    }
-    const waitMs = job.outgoing ? 0 : repair(tx, job);
-    if (waitMs > 0 && live.length === 0) return { kind: 'wait', waitMs };
-    if (waitMs > 0) break;
-    if (!job.outgoing && (job.repairKey || !routes.has(key))) routes.set(key, route(postal, tx, addressOf(job)));
-
-    const found =
-      refused.get(key) ?? (job.outgoing ? identityObstacle(postal, tx.contacts.get(job.accountId)) : routes.get(key));
-    if (!found || !isObstacle(found)) live.push(job);
-    else if (typeof found === 'function') errands.set(key, found);
-    else if (found.code === 'UNTRUSTED_IDENTITY' && (job.kind === 'direct' || isRepairJob(job)))
-      return { kind: 'wait', waitMs: 0, blockedBy: found };
-    else abandon(postal, tx, job, found);
-  }
-  return errands.size > 0 ? { kind: 'errands', errands } : encryptRun(postal, tx, live, routes);
+  return ready;
 }

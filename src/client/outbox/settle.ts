@@ -1,77 +1,111 @@
 import { SealstreamError } from '../../core/errors.js';
-import type { Job } from '../../store/jobs.js';
+import type { Job, PairwisePost } from '../../store/jobs.js';
 import type { Send } from '../../store/sends.js';
-import type { Post, PostResult } from '../../wire/posts.js';
-import type { Context, Tx } from '../context.js';
-import { giveUpOn } from '../retries/request.js';
-import { learnFromRefusal, refusalError } from './addressing.js';
-import type { Postal } from './postal.js';
-import { lanes, mayHaveOtherDevices, queueJob } from './queue.js';
-import { carryOn, counting, fail, skipping } from './sends.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import type { Post, PostResult, Refusal } from '../../wire/posts.js';
+import type { Tx } from '../client-store.js';
+import { allEnded, groupBy } from '../concurrency.js';
+import type { Uses } from '../core.js';
+import { deviceList } from '../pins.js';
+import type { OutboxDeps } from './deps.js';
+import type { Dispatch } from './dispatcher.js';
+import type { ReadyJob } from './jobs.js';
+import type { Destination } from './routes.js';
+import { continueSend, counting } from './sends.js';
 
-/** A retry request, or the answer to one. These wait out a full mailbox or a changed identity. */
-export function isRepairJob({ kind }: Job): boolean {
-  return kind === 'retry-request' || kind === 'resend' || kind === 'lost';
+const REFUSALS = new Map([
+  ['UNKNOWN_ACCOUNT', 'The Relay has no such account'],
+  ['MAILBOX_FULL', "The recipient's mailbox is full"],
+  ['MESSAGE_TOO_LARGE', "The message is over the Relay's size limit"],
+  ['REQUEST_TOO_LARGE', "The message is over the Relay's request size limit"],
+  ['DEVICE_REVOKED', 'This device was removed from its account'],
+  [
+    'SEALED_SENDER_REFUSED',
+    'The recipient takes no sealed mail from us yet. They must write first, or set acceptSealedFromAnyone',
+  ],
+]);
+
+export function refusalError({ code }: Refusal): SealstreamError {
+  return new SealstreamError(code, REFUSALS.get(code) ?? `The Relay refused the message: ${code}`, {
+    retryable: code === 'MAILBOX_FULL',
+  });
 }
 
-/** The unfinished send of the app that waits for this job. */
-function sendOf(tx: Tx, job: Job): Send | undefined {
-  const send = job.kind === 'resend' ? undefined : tx.sends.get(job.serial);
-  return send?.finished ? undefined : send;
-}
-
-/** Ends a job, and stores its send as `change` leaves it. */
-export function drop(context: Context, tx: Tx, job: Job, change: (send: Send) => Send = (send) => send): void {
-  tx.jobs.delete(job.seq);
-  const send = sendOf(tx, job);
-  if (send) carryOn(context, tx, change(send));
-}
-
-/** Gives up on a job. What that means depends on what it was for. */
-export function abandon(context: Context, tx: Tx, job: Job, error: SealstreamError): void {
-  const { kind, accountId, deviceId = 0, name = accountId } = job;
-  const send = kind === 'direct' || kind === 'group' ? sendOf(tx, job) : undefined;
-  if (send) return fail(context, tx, send, error);
-  if (kind === 'member' || kind === 'sender-key') return drop(context, tx, job, (of) => skipping(of, name, error.code));
-  drop(context, tx, job);
-  if (kind === 'retry-request')
-    giveUpOn(context, tx, { accountId, deviceId }, job.replaces ?? [], `could not be asked for it (${error.code})`);
-  else if (error.code !== 'UNKNOWN_DEVICE') {
-    const fault = new SealstreamError(
-      error.code,
-      `A ${kind} post for ${JSON.stringify(name)} was given up. ${error.message}`,
-    );
-    tx.afterCommit(() => context.report(fault));
+/** Updates the contact from a refusal. True if a new encryption may do better. */
+export function learnFromRefusal(
+  { self, config }: Uses<'self' | 'config'>,
+  { contacts }: Tx,
+  accountId: string,
+  { code, devices }: Refusal,
+): boolean {
+  if (code === 'STALE_DEVICES') {
+    contacts.update(accountId, { devices: devices && deviceList(self, accountId, devices) });
+    return true;
   }
+  if (code !== 'SEALED_SENDER_REFUSED') return false;
+  // Most likely the account was registered anew, which the next look at its devices will show.
+  contacts.update(accountId, { accessKey: undefined, sealedFromAnyone: undefined, devices: undefined });
+  return config.sealedSender !== 'required';
 }
 
-function accepted(context: Context, tx: Tx, job: Job, post: Post, result: PostResult): void {
-  const { self } = context;
-  const isForUs = job.accountId === self.accountId;
-  // The copy follows the message, so that our other devices never show one that was refused.
-  if (job.kind === 'direct' && !isForUs && mayHaveOtherDevices(context, tx)) {
-    queueJob(context, tx, {
-      kind: 'sync',
-      lane: lanes.account(self.accountId),
-      serial: job.serial,
-      accountId: self.accountId,
-      name: self.account,
-    });
-  }
-  // The Relay has just confirmed our device set, and no link code that was open when the job began is open still.
-  if (job.kind === 'sync' && job.createdAt > (tx.settings.get('linkOpenUntil') ?? Infinity))
-    tx.settings.set('linkOpenUntil', undefined);
-  const counts = job.kind === 'direct' || (job.kind === 'member' && !isForUs);
-  drop(context, tx, job, (send) => (counts ? counting(send, post.envelopes.length, result) : send));
+/** What admits a sealed post: the recipient's access key or, failing that, a token of the group that we share. */
+export async function credentialFor(
+  { store, lookups }: OutboxDeps,
+  { accountId, groupId }: Pick<Destination, 'accountId' | 'groupId'>,
+  call: RelayCall,
+): Promise<Dispatch['credential']> {
+  const { accessKey, sealedFromAnyone } = store.read().contacts.get(accountId) ?? {};
+  if (accessKey || sealedFromAnyone || groupId === undefined) return { accessKey };
+  return { groupToken: await lookups.groupToken(groupId, accountId, call) };
+}
+
+/** A job that carries its own payload has none, so that no resend can hand out a sender key. */
+export const keepsRetryCopy = ({ typeOf }: OutboxDeps, job: Job): boolean =>
+  job.payload === undefined && !typeOf(job).hasRetryCopy;
+
+/** Deletes a job, and stores its send as `change` leaves it. */
+export function endJob(deps: Uses<'self' | 'events'>, tx: Tx, job: Job, change?: (send: Send) => Send): void {
+  if (tx.jobs.delete(job.seq)) continueSend(deps, tx, job.serial, change);
+}
+
+export function giveUp(deps: OutboxDeps, tx: Tx, job: Job, error: SealstreamError): void {
+  const type = deps.typeOf(job);
+  if (type.onGivenUp) return type.onGivenUp(tx, job, error);
+  endJob(deps, tx, job);
+  if (error.code === 'UNKNOWN_DEVICE') return;
+  const message = `A ${job.kind} post for ${JSON.stringify(job.name ?? job.accountId)} was given up. ${error.message}`;
+  tx.afterCommit(() => deps.report(new SealstreamError(error.code, message)));
 }
 
 /** Records the Relay's answer to one job. Gives an error if the job stays, and should be tried again later. */
-export function settle(postal: Postal, tx: Tx, job: Job, post: Post, result: PostResult): SealstreamError | undefined {
+function settle(deps: OutboxDeps, tx: Tx, job: Job, post: Post, result: PostResult): SealstreamError | void {
   const { refused } = result;
-  if (!refused) return void accepted(postal, tx, job, post, result);
-  if (refused.code === 'MAILBOX_FULL' && isRepairJob(job)) return refusalError(refused);
-  if (job.payload === undefined && job.kind !== 'resend') tx.copies.deleteForAccount(job.serial, job.accountId);
-  if (learnFromRefusal(postal, tx, job.accountId, refused)) tx.jobs.setOutgoing(job.seq, undefined);
-  else abandon(postal, tx, job, refusalError(refused));
-  return undefined;
+  const type = deps.typeOf(job);
+  if (!refused) {
+    if (!tx.jobs.delete(job.seq)) return;
+    type.onAccepted?.(tx, job, post);
+    const counted = (send: Send): Send => (type.counts?.(job) ? counting(send, post.envelopes.length, result) : send);
+    return continueSend(deps, tx, job.serial, counted);
+  }
+  if (refused.code === 'MAILBOX_FULL' && type.waitsForRoom) return refusalError(refused);
+  if (keepsRetryCopy(deps, job)) tx.copies.deleteForAccount(job.serial, job.accountId);
+  if (learnFromRefusal(deps, tx, job.accountId, refused)) tx.jobs.setOutgoing(job.seq, undefined);
+  else giveUp(deps, tx, job, refusalError(refused));
+}
+
+/** Posts pairwise jobs, and records the answers: the identified ones together, and the sealed ones by account. */
+export function postJobs(deps: OutboxDeps, jobs: readonly ReadyJob[], call: RelayCall, alone: boolean): Promise<void> {
+  const isSealed = ({ outgoing }: ReadyJob): boolean => outgoing.sealedUntil !== undefined;
+
+  async function postTogether(together: [ReadyJob, ...ReadyJob[]]): Promise<void> {
+    const posts = together.map(({ outgoing }) => (outgoing as PairwisePost).post);
+    const credential = isSealed(together[0]) ? await credentialFor(deps, together[0], call) : undefined;
+    const results = await deps.dispatcher.post(posts, { call, credential, alone });
+    const errors = await deps.store.write((tx) =>
+      together.map((job, index) => settle(deps, tx, job, posts[index] as Post, results[index] ?? {})),
+    );
+    for (const error of errors) if (error) throw error;
+  }
+
+  return allEnded(groupBy(jobs, (job) => (isSealed(job) ? job.accountId : '')).map(postTogether));
 }

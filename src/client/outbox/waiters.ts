@@ -1,32 +1,32 @@
 import { SealstreamError, withDetails } from '../../core/errors.js';
 import type { Send } from '../../store/sends.js';
 import type { SendResult } from '../api.js';
-import type { Context } from '../context.js';
+import type { Uses } from '../core.js';
 
 interface Waiter {
   readonly serial: number;
   readonly clientMessageId: string;
   readonly promise: Promise<SendResult>;
   readonly settle: (outcome: SendResult | SealstreamError) => void;
-  lane: string;
+  queue: string;
   ticket: number;
 }
 
-/** The `send()` calls that wait for their sends, by the lane that each is in. */
+/** The `send()` calls that wait for their sends, by the queue that each is in. */
 export class Waiters {
   readonly #bySerial = new Map<number, Waiter>();
-  readonly #byLane = new Map<string, Set<Waiter>>();
+  readonly #byQueue = new Map<string, Set<Waiter>>();
   #tickets = 0;
 
   constructor(
-    { facts, report }: Context,
-    private readonly onWaiting: (lane: string) => void,
+    { events, report }: Uses<'events' | 'report'>,
+    private readonly onWaiting: (queue: string) => void,
   ) {
-    facts.sendMoved$.subscribe(({ serial, lane }) => {
+    events.sendMoved$.subscribe(({ serial, queue }) => {
       const waiter = this.#bySerial.get(serial);
-      if (waiter && waiter.lane !== lane) this.#enter(waiter, lane);
+      if (waiter && waiter.queue !== queue) this.#enter(waiter, queue);
     });
-    facts.sendEnded$.subscribe(({ serial, outcome }) => {
+    events.sendEnded$.subscribe(({ serial, outcome }) => {
       const waiter = this.#bySerial.get(serial);
       if (waiter) this.#end(waiter, outcome);
       else if (outcome instanceof SealstreamError) report(outcome);
@@ -38,46 +38,46 @@ export class Waiters {
     return this.#tickets;
   }
 
-  wait({ serial, clientMessageId }: Send, lane: string): Promise<SendResult> {
+  wait({ serial, clientMessageId }: Send, queue: string): Promise<SendResult> {
     let waiter = this.#bySerial.get(serial);
     if (!waiter) {
       let settle!: Waiter['settle'];
       const promise = new Promise<SendResult>((resolve, reject) => {
         settle = (outcome) => (outcome instanceof SealstreamError ? reject(outcome) : resolve(outcome));
       });
-      this.#bySerial.set(serial, (waiter = { serial, clientMessageId, promise, settle, lane, ticket: 0 }));
+      this.#bySerial.set(serial, (waiter = { serial, clientMessageId, promise, settle, queue, ticket: 0 }));
     }
-    this.#enter(waiter, lane);
+    this.#enter(waiter, queue);
     return waiter.promise;
   }
 
-  has(lane: string): boolean {
-    return this.#byLane.has(lane);
+  has(queue: string): boolean {
+    return this.#byQueue.has(queue);
   }
 
-  /** Rejects a lane's waiters, up to a ticket, as pending. Gives whether there were any. */
-  release(lane: string, error: SealstreamError, upToTicket = Infinity): boolean {
-    const released = [...(this.#byLane.get(lane) ?? [])].filter(({ ticket }) => ticket <= upToTicket);
+  /** Rejects a queue's waiters, up to a ticket, as pending. Gives whether there were any. */
+  release(queue: string, error: SealstreamError, upToTicket = Infinity): boolean {
+    const released = [...(this.#byQueue.get(queue) ?? [])].filter(({ ticket }) => ticket <= upToTicket);
     for (const waiter of released)
       this.#end(waiter, withDetails(error, { clientMessageId: waiter.clientMessageId, pending: true }));
     return released.length > 0;
   }
 
   releaseAll(error: SealstreamError): void {
-    for (const lane of [...this.#byLane.keys()]) this.release(lane, error);
+    for (const queue of [...this.#byQueue.keys()]) this.release(queue, error);
   }
 
-  #enter(waiter: Waiter, lane: string): void {
+  #enter(waiter: Waiter, queue: string): void {
     this.#leave(waiter);
-    waiter.lane = lane;
+    waiter.queue = queue;
     waiter.ticket = ++this.#tickets;
-    this.#byLane.set(lane, (this.#byLane.get(lane) ?? new Set<Waiter>()).add(waiter));
-    this.onWaiting(lane);
+    this.#byQueue.set(queue, (this.#byQueue.get(queue) ?? new Set<Waiter>()).add(waiter));
+    this.onWaiting(queue);
   }
 
   #leave(waiter: Waiter): void {
-    const waiting = this.#byLane.get(waiter.lane);
-    if (waiting?.delete(waiter) && waiting.size === 0) this.#byLane.delete(waiter.lane);
+    const waiting = this.#byQueue.get(waiter.queue);
+    if (waiting?.delete(waiter) && waiting.size === 0) this.#byQueue.delete(waiter.queue);
   }
 
   #end(waiter: Waiter, outcome: SendResult | SealstreamError): void {

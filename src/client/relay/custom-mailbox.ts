@@ -5,18 +5,19 @@ import type { SignalProtocolRelayServer } from '../../transport/relay-server.js'
 import { type Codec, refusedField } from '../../wire/codec.js';
 import { type MailboxMessage, mailboxMessage, relayReceipt } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
-import type { Context } from '../context.js';
-import type { Inbox } from '../inbox/inbox.js';
-import { gather, oneAtATime } from '../queues.js';
+import { inTurns } from '../concurrency.js';
+import type { Uses } from '../core.js';
+import type { MailboxWork } from '../inbox/inbox.js';
 
 /** A custom relay's subscription, in the shape of our own mailbox. Each envelope is a batch of one, and retrying is the relay's. */
 export function customMailbox(
   relay: SignalProtocolRelayServer,
-  { self: { accountId, deviceId }, runtime, report }: Context,
-  work: Inbox['work'],
+  { self: { accountId, deviceId }, nextTurn, report }: Uses<'self' | 'nextTurn' | 'report'>,
+  work: MailboxWork,
 ): MailboxEngine {
   const events$ = new Subject<MailboxEvent>();
-  const inTurn = oneAtATime();
+  // Ephemeral messages take turns among themselves, so that a slow handler does not delay them.
+  const [durableTurn, ephemeralTurn] = [inTurns(), inTurns()];
   let subscription: Unsubscribable | undefined;
   let isWorking = false;
 
@@ -27,11 +28,11 @@ export function customMailbox(
   }
 
   const offered =
-    <T>(codec: Codec<T>, task: (item: T) => unknown) =>
+    <T>(codec: Codec<T>, task: (item: T) => unknown, inTurn = durableTurn) =>
     (item: T): Promise<void> =>
       inTurn(async () => {
         // A relay may offer mail from inside `subscribe`, before `createClient` has resolved.
-        await gather(runtime);
+        await nextTurn();
         if (!isWorking) throw clientStopped();
         if (codec.is(item)) return void (await task(item));
         fault(
@@ -63,7 +64,7 @@ export function customMailbox(
       isWorking = true;
       if (subscription) return;
       const others = {
-        onEphemeral: offered(mailboxMessage, (message) => Promise.resolve(work.onEphemeral(message)).catch(fault)),
+        onEphemeral: offered(mailboxMessage, (message) => Promise.resolve(work.onEphemeral(message)).catch(fault), ephemeralTurn),
         onReceipt: offered(relayReceipt, (receipt) => Promise.resolve(work.onReceipt(receipt)).catch(fault)),
       };
       subscription = relay.subscribe(offered(mailboxMessage, take), { accountId, deviceId, ...others });

@@ -1,46 +1,38 @@
-import type { Runtime } from '../../core/runtime.js';
-import { publicHalf, sign } from '../../crypto/identity.js';
-import type { Offload } from '../../crypto/offload/tasks.js';
 import type { MailboxEngine } from '../../mailbox/contract.js';
 import { createMailboxEngine } from '../../mailbox/engine.js';
+import { publicKeyOf, sign } from '../../protocol/keys.js';
 import type { Enrolment } from '../../store/settings.js';
 import { hostedRelay } from '../../transport/hosted-relay.js';
-import type { Network } from '../../transport/network.js';
 import type { RelayCalls } from '../../transport/relay-server.js';
 import { accountIdOf } from '../../wire/account-name.js';
 import type { Activity } from '../activity.js';
-import type { Context } from '../context.js';
-import type { Inbox } from '../inbox/inbox.js';
+import type { Core } from '../core.js';
+import type { MailboxWork } from '../inbox/inbox.js';
+import type { Pull } from '../inbox/parked.js';
 import type { Config } from '../options.js';
+import type { Platform } from '../platform.js';
 import { checkedRelay } from './checked-relay.js';
 import { customMailbox } from './custom-mailbox.js';
-
-/** Where a client gets its time, its chance, its I/O and any other threads. */
-export interface Host {
-  readonly runtime: Runtime;
-  readonly network: Network;
-  readonly offload?: Offload;
-}
 
 /** A hosted Relay or a custom one, as the rest of the client sees either. */
 export interface RelayLink {
   readonly calls: RelayCalls;
-  readonly pull?: Context['pull'];
-  readonly openMailbox: (context: Context, work: Inbox['work']) => MailboxEngine;
+  readonly pull?: Pull;
+  readonly openMailbox: (core: Core, work: MailboxWork) => MailboxEngine;
 }
 
 export function relayLink(
   { relay, relayUrl = '' }: Config,
-  { runtime, network }: Host,
+  { runtime, network, engine }: Platform,
   activity: Activity,
   enrolment: () => Enrolment,
 ): RelayLink {
   if (relay)
-    return { calls: checkedRelay(relay, runtime), openMailbox: (context, work) => customMailbox(relay, context, work) };
+    return { calls: checkedRelay(relay, runtime), openMailbox: (core, work) => customMailbox(relay, core, work) };
   const { calls, mailbox } = hostedRelay(relayUrl, network, runtime, {
-    deviceKey: () => publicHalf(enrolment().devicePrivateKey),
-    signAsDevice: (text) => sign(enrolment().devicePrivateKey, text),
-    signAsAccount: (text) => sign(enrolment().identityPrivateKey, text),
+    deviceKey: () => publicKeyOf(engine, enrolment().devicePrivateKey),
+    signAsDevice: (text) => sign(engine, enrolment().devicePrivateKey, text),
+    signAsAccount: (text) => sign(engine, enrolment().identityPrivateKey, text),
     currentCall() {
       const { account, deviceId = 0 } = enrolment();
       return { accountId: accountIdOf(account), deviceId, signal: activity.signal };

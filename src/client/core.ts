@@ -1,0 +1,68 @@
+import { BehaviorSubject, Subject } from 'rxjs';
+import type { SealstreamError } from '../core/errors.js';
+import type { Runtime } from '../core/runtime.js';
+import type { Engine } from '../engine/engine.js';
+import type { Envelopes } from '../protocol/envelopes.js';
+import type { Enrolment } from '../store/settings.js';
+import type { RelayCall, RelayCalls } from '../transport/relay-server.js';
+import type { Group, IdentityChange, SendResult, SendStatus } from './api.js';
+import type { ClientStore } from './client-store.js';
+import type { Clock } from './clock.js';
+import type { HookRunner } from './hooks.js';
+import type { WithKeys } from './key-operations.js';
+import type { Config } from './options.js';
+
+/** This device. */
+export interface Self extends Enrolment {
+  readonly accountId: string;
+  readonly deviceId: number;
+  readonly identityKey: string;
+}
+
+/** What the parts of the client tell each other. A change to the store is told once it is on disk. */
+export class Events {
+  /** The name of an outbox queue that has a new job. */
+  readonly jobQueued$ = new Subject<string>();
+  readonly statusChanged$ = new Subject<SendStatus>();
+  /** A send goes on in another queue. */
+  readonly sendMoved$ = new Subject<{ serial: number; queue: string }>();
+  readonly sendEnded$ = new Subject<{ serial: number; outcome: SendResult | SealstreamError }>();
+  readonly identityChanged$ = new Subject<IdentityChange>();
+  /** A changed key was trusted or rejected, so what waited for that can go on. */
+  readonly identityDecided$ = new Subject<void>();
+  readonly groupChanged$ = new Subject<Group>();
+  readonly preKeyUsed$ = new Subject<void>();
+  /** Completes when the client is closed. */
+  readonly closed$ = new Subject<never>();
+  /** False from the end of `stop()` until the next start or send. */
+  readonly isActive$ = new BehaviorSubject(false);
+
+  complete(): void {
+    for (const event$ of Object.values(this) as Subject<unknown>[]) event$.complete();
+  }
+}
+
+/** What the inbox, the outbox and the features are built on. Each names the parts that it uses, with {@link Uses}. */
+export interface Core {
+  readonly self: Self;
+  readonly config: Config;
+  readonly runtime: Runtime;
+  readonly engine: Engine;
+  readonly clock: Clock;
+  readonly events: Events;
+  readonly store: ClientStore;
+  readonly withKeys: WithKeys;
+  readonly envelopes: Envelopes;
+  readonly hooks: HookRunner;
+  readonly relay: RelayCalls;
+  /** For a task that begins now. Its signal aborts at the next `stop()`. */
+  readonly call: () => RelayCall;
+  /** Tells `faults$` and the log. */
+  readonly report: (error: unknown) => void;
+  /** Lets all that is ready in this turn of the event loop come together. */
+  readonly nextTurn: () => Promise<void>;
+  /** How many one-time prekeys to keep on the Relay. */
+  readonly oneTimeKeys: number;
+}
+
+export type Uses<Part extends keyof Core> = Pick<Core, Part>;

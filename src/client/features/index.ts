@@ -1,0 +1,86 @@
+import type { Observable } from 'rxjs';
+import type { ConnectionState } from '../../mailbox/contract.js';
+import type { Client } from '../api.js';
+import { shared } from '../concurrency.js';
+import type { Core } from '../core.js';
+import type { Inbox } from '../inbox/inbox.js';
+import type { Lookups } from '../outbox/deps.js';
+import { releaseHeldJobs } from '../outbox/jobs.js';
+import { Outbox } from '../outbox/outbox.js';
+import { keyDirectory } from './contacts/directory.js';
+import { identities } from './contacts/identities.js';
+import { deviceCommands, introduceDevice } from './devices/devices.js';
+import type { LinkPayload } from './devices/link.js';
+import { groups } from './groups/groups.js';
+import { GroupTokens } from './groups/tokens.js';
+import { checkIn, renewCertificate } from './keys/check-in.js';
+import { sending } from './messages/commands.js';
+import { receiving } from './messages/receiving.js';
+import { incomingReceipts } from './receipts/incoming.js';
+import { OutgoingReceipts } from './receipts/outgoing.js';
+import { answerRetries } from './retries/answer.js';
+import { requestRetries } from './retries/request.js';
+
+type LifecycleMembers =
+  | 'account'
+  | 'deviceId'
+  | 'connection$'
+  | 'diagnostics$'
+  | 'faults$'
+  | 'startRelaySubscription'
+  | 'startRetryRequestSubscription'
+  | 'stopRelaySubscription'
+  | 'stop'
+  | 'close';
+
+export interface Features {
+  readonly members: Omit<Client, LifecycleMembers>;
+  readonly outbox: Outbox;
+  readonly receipts: OutgoingReceipts;
+  /** Resolves when every send so far is on disk, or refused. */
+  readonly admitted: () => Promise<unknown>;
+  /** For a device that has just been linked. */
+  readonly introduce: (link: LinkPayload | undefined) => Promise<void>;
+}
+
+/** The one list of features. Each plugs its content kinds into the inbox and its jobs into the outbox, and gives members. */
+export function addFeatures(
+  core: Core,
+  inbox: Inbox,
+  connection$: Observable<ConnectionState>,
+  readyToSend: () => void,
+): Features {
+  const tokens = new GroupTokens(core);
+  const lookups: Lookups = {
+    claimKeys: keyDirectory(core),
+    trustKey: inbox.parked.trust,
+    confirmClock: shared((call) => checkIn(core, call)),
+    renewCertificate: shared((call) => renewCertificate(core, call)),
+    groupToken: tokens.forMember,
+  };
+  const outbox = new Outbox({ ...core, lookups });
+  const parts = { ...core, inbox, outbox, lookups, readyToSend };
+  inbox.handle({ onAnnouncement: (tx, device) => releaseHeldJobs(core, tx, device) });
+
+  requestRetries(parts);
+  answerRetries(parts);
+  const receipts = new OutgoingReceipts(parts, connection$);
+  const { groupSync, commands } = groups(parts, tokens);
+  const { members, admitted } = sending(parts);
+  return {
+    outbox,
+    receipts,
+    admitted,
+    introduce: (link) => introduceDevice(parts, groupSync, link?.groups ?? []),
+    members: {
+      ...members,
+      ...receiving(parts, groupSync, receipts),
+      ...identities(parts),
+      receipts$: incomingReceipts(parts),
+      markRead: (messages) => (readyToSend(), receipts.mark('read', messages)),
+      markViewed: (messages) => (readyToSend(), receipts.mark('viewed', messages)),
+      groups: commands,
+      devices: deviceCommands(parts),
+    },
+  };
+}

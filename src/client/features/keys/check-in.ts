@@ -1,0 +1,38 @@
+import { SealstreamError } from '../../../core/errors.js';
+import type { RelayCall } from '../../../transport/relay-server.js';
+import type { KeyStatus } from '../../../wire/keys.js';
+import type { Uses } from '../../core.js';
+import { CERTIFICATE_MARGIN_MS } from '../../limits.js';
+
+/** Asks the Relay what it holds for this device. The answer also tells the date, and of mail that expired. */
+export async function checkIn({ relay, clock, store, report }: Uses<'relay' | 'clock' | 'store' | 'report'>, call: RelayCall): Promise<KeyStatus> {
+  const status = await relay.keys.status(call);
+  clock.heard(status.time);
+  await store.write(({ settings, afterCommit }) => {
+    settings.set('relayTime', status.time);
+    const { expiredMessageCount = 0 } = status;
+    const expired = expiredMessageCount - (settings.get('expiredMessageCount') ?? 0);
+    if (expired !== 0) settings.set('expiredMessageCount', expiredMessageCount);
+    if (expired <= 0) return;
+    const message = `${expired} message(s) expired on the Relay unacknowledged. Any that this device had not stored are lost`;
+    afterCommit(() => report(new SealstreamError('MESSAGE_EXPIRED', message)));
+  });
+  return status;
+}
+
+/** Recipients drop what is sealed under a bad certificate, so we check ours as they will. */
+export async function renewCertificate({ relay, envelopes, clock, self, store }: Uses<'relay' | 'envelopes' | 'clock' | 'self' | 'store'>, call: RelayCall): Promise<void> {
+  const certificate = await relay.keys.certificate?.(call);
+  if (certificate === undefined) throw new SealstreamError('UNSUPPORTED', 'The relay issues no sender certificates');
+  const certified = envelopes.checkCertificate(certificate, clock.now() + CERTIFICATE_MARGIN_MS);
+  if (
+    certified?.accountId !== self.accountId ||
+    certified.deviceId !== self.deviceId ||
+    certified.identityKey !== self.identityKey
+  ) {
+    throw new SealstreamError('INVALID_RESPONSE', "The Relay's sender certificate is not valid for this device", {
+      retryable: true,
+    });
+  }
+  await store.write((tx) => tx.settings.set('certificate', { certificate, expiresAt: certified.expiresAt }));
+}

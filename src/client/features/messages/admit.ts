@@ -1,0 +1,85 @@
+import { SealstreamError } from '../../../core/errors.js';
+import type { Send } from '../../../store/sends.js';
+import type { Tx } from '../../client-store.js';
+import type { Uses } from '../../core.js';
+import { type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
+import { failSendOf } from '../../outbox/sends.js';
+import { membershipError } from '../groups/membership.js';
+import { type Draft, queueOf, writeDraft } from './draft.js';
+
+export function outboxFull(): SealstreamError {
+  return new SealstreamError('OUTBOX_FULL', 'The outbox holds as many unfinished sends as it may', { retryable: true });
+}
+
+/** The same send again. If the Relay has accepted its posts so far, this call has stored no copy. */
+function repeat(tx: Tx, send: Send): Send {
+  if (send.finished || send.tally.duplicate !== false) return send;
+  const repeated = { ...send, tally: { ...send.tally, duplicate: true } };
+  tx.sends.update(repeated);
+  return repeated;
+}
+
+/** Puts drafts into the outbox. Each gives its send, which is an earlier one if the id is known, or why it is refused. */
+export function admit(
+  deps: Uses<'self' | 'config' | 'store' | 'events'>,
+  tx: Tx,
+  drafts: readonly Draft[],
+): (Send | SealstreamError)[] {
+  const { self, config, store, events } = deps;
+  let room = config.maxPendingSends - tx.counts.get('pending_sends');
+  return drafts.map((draft) => {
+    const { to, clientMessageId, sentAt } = draft;
+    const group = 'groupId' in to ? tx.groups.get(to.groupId) : undefined;
+    const { tag, payload } = writeDraft(self, draft, group);
+
+    const earlier = tx.sends.find(clientMessageId);
+    if (earlier && earlier.state !== 'failed') {
+      if (earlier.tag === tag) return repeat(tx, earlier);
+      const message = 'The clientMessageId belongs to a send with another recipient or body';
+      return new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
+    }
+    const refusal = 'groupId' in to ? membershipError(group, self.accountId) : undefined;
+    if (refusal) return refusal;
+    if (room-- <= 0) return outboxFull();
+    if (earlier) tx.sends.delete(earlier.serial);
+
+    const serial = store.nextSerial();
+    const tally = { devices: 0 };
+    const send: Send = { serial, clientMessageId, to, tag, sentAt, state: 'pending', finished: false, tally };
+    const job =
+      'groupId' in to
+        ? { kind: 'group', accountId: self.accountId, ...to }
+        : { kind: 'direct', accountId: to.accountId, name: to.account };
+    tx.sends.add(send, payload, tx.stamp);
+    tx.afterCommit(() => events.statusChanged$.next({ clientMessageId, state: 'pending' }));
+    queueJob(deps, tx, { queue: queueOf(to), serial, ...job });
+    return send;
+  });
+}
+
+/** `direct` is a message for its recipient, and `sync` the copy for this account's other devices. */
+export function messageJobs(deps: Uses<'self' | 'events' | 'report'>): Record<'direct' | 'sync', JobType> {
+  const { accountId, account } = deps.self;
+  const describe = (): { application: true } => ({ application: true });
+  return {
+    direct: {
+      describe,
+      needsApproval: true,
+      waitsForTrust: true,
+      counts: () => true,
+      onGivenUp: (tx, job, error) => failSendOf(deps, tx, job, error),
+      // The copy follows the message, so that our other devices never show one that was refused.
+      onAccepted(tx, job) {
+        if (job.accountId === accountId || !mayHaveOtherDevices(deps, tx)) return;
+        queueJob(deps, tx, { kind: 'sync', queue: accountId, serial: job.serial, accountId, name: account });
+      },
+    },
+    sync: {
+      describe,
+      // The Relay has just confirmed our device set, and no link code that was open when the job began is open still.
+      onAccepted({ settings }, { createdAt }) {
+        if (createdAt > (settings.get('linkOpenUntil') ?? Infinity)) settings.set('linkOpenUntil', undefined);
+      },
+    },
+  };
+}

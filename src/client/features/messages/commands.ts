@@ -1,0 +1,141 @@
+import { filter, Observable, startWith, Subscription } from 'rxjs';
+import { asSealstreamError, hasCode, invalidArgument, SealstreamError, withDetails } from '../../../core/errors.js';
+import { POSTS_PER_REQUEST } from '../../../wire/limits.js';
+import type { Body, Client, Recipient, SendOptions, SendResult, SendStatus } from '../../api.js';
+import type { Tx } from '../../client-store.js';
+import { inBatches } from '../../concurrency.js';
+import { check, is } from '../../input.js';
+import { resultOf } from '../../outbox/sends.js';
+import type { Needs } from '../parts.js';
+import { admit, messageJobs, outboxFull } from './admit.js';
+import { clientMessageIdOf, type Draft, queueOf, readDraft } from './draft.js';
+import { ephemeralQueueOf, ephemeralSender } from './ephemeral.js';
+
+/** Bodies wait in memory until the store has them. Calls that are never awaited stop here, not at the memory limit. */
+const MAX_UNSTORED_BYTES = 256 * 1024 * 1024;
+
+interface Admission {
+  readonly draft: Draft;
+  /** Given the send's outcome as soon as the send is on disk. */
+  readonly follow?: (outcome: SendResult | Promise<SendResult>) => void;
+}
+
+function refusing(clientMessageId: string): (thrown: unknown) => Promise<never> {
+  return (thrown) => {
+    const error = asSealstreamError(thrown);
+    return Promise.reject(error.clientMessageId === clientMessageId ? error : withDetails(error, { clientMessageId }));
+  };
+}
+
+export interface Sending {
+  readonly members: Pick<Client, 'send' | 'enqueue' | 'outbox$' | 'sendStatus'>;
+  /** Resolves when every draft so far is on disk, or refused. */
+  readonly admitted: () => Promise<unknown>;
+}
+
+/** The client's commands and events about its sends. */
+export function sending(
+  parts: Needs<
+    'self' | 'config' | 'runtime' | 'store' | 'events' | 'hooks' | 'call' | 'report' | 'nextTurn' | 'outbox' | 'readyToSend'
+  >,
+): Sending {
+  const { self, config, runtime, store, events, hooks, nextTurn, outbox } = parts;
+  const sendEphemeral = ephemeralSender(parts);
+  const unstored = { count: 0, bytes: 0 };
+  let lastAdmission: Promise<unknown> = Promise.resolve();
+  outbox.define(messageJobs(parts));
+
+  function admitAll(tx: Tx, admissions: readonly Admission[]): (SealstreamError | undefined)[] {
+    const drafts = admissions.map(({ draft }) => draft);
+    return admit(parts, tx, drafts).map((send, index) => {
+      const follow = admissions[index]?.follow;
+      if (send instanceof SealstreamError) return send;
+      const queue = (send.tally.devices > 0 && tx.jobs.queueOf(send.serial)) || queueOf(send.to);
+      // Before any later write's effects, one of which may end the send.
+      if (follow) tx.afterCommit(() => follow(send.finished ? resultOf(parts, send) : outbox.outcomeOf(send, queue)));
+      return undefined;
+    });
+  }
+  const admitInBatch = inBatches<Admission, undefined>({
+    maxSize: POSTS_PER_REQUEST,
+    nextTurn,
+    run: (admissions) => store.write((tx) => admitAll(tx, admissions)),
+  });
+  const admitOne = (admission: Admission): Promise<unknown> =>
+    inMemory(admission.draft, () => (lastAdmission = admitInBatch(admission)));
+
+  function inMemory<T>({ body }: Draft, task: () => Promise<T>): Promise<T> {
+    const size = body.bytes.length;
+    if (unstored.count >= config.maxPendingSends || unstored.bytes + size > MAX_UNSTORED_BYTES) throw outboxFull();
+    unstored.count++;
+    unstored.bytes += size;
+    return task().finally(() => {
+      unstored.count--;
+      unstored.bytes -= size;
+    });
+  }
+
+  /** A queue that waits for a hook cannot serve a send that a hook waits for. */
+  function refuseDeadlock(...needed: string[]): void {
+    if (hooks.calling()?.queue === undefined || !needed.some((queue) => outbox.deps.queuesInHook.has(queue))) return;
+    const message = 'This send() would wait for the onMessageEncrypted hook that calls it. Use enqueue()';
+    throw new SealstreamError('REENTRANT_CALL', message);
+  }
+
+  function command<T>(
+    run: (draft: Draft) => Promise<T>,
+  ): (to: Recipient, body: Body, options?: SendOptions) => Promise<T> {
+    // Not async: a suspended frame would keep the body in memory until its send ends.
+    return (to, body, options) => {
+      const now = Math.floor(runtime.wallNow());
+      const clientMessageId = clientMessageIdOf(options, now);
+      const refuse = refusing(clientMessageId);
+      try {
+        const draft = readDraft(clientMessageId, now, to, body, options);
+        parts.readyToSend();
+        return run(draft).catch(refuse);
+      } catch (error) {
+        return refuse(error);
+      }
+    };
+  }
+
+  const members: Sending['members'] = {
+    send: command((draft) => {
+      if (draft.ephemeral) {
+        refuseDeadlock(ephemeralQueueOf(draft));
+        return inMemory(draft, () => sendEphemeral(draft));
+      }
+      refuseDeadlock(queueOf(draft.to), self.accountId);
+      return new Promise<SendResult>((follow, reject) => void admitOne({ draft, follow }).catch(reject));
+    }),
+
+    enqueue: command(async (draft) => {
+      if (draft.ephemeral)
+        throw invalidArgument('An ephemeral message is never stored, so it cannot be enqueued. Use send()');
+      await admitOne({ draft });
+      return { clientMessageId: draft.clientMessageId };
+    }),
+
+    outbox$: events.statusChanged$.asObservable(),
+    sendStatus: (clientMessageId) => statusOf(parts, clientMessageId),
+  };
+  return { members, admitted: () => lastAdmission.catch(() => undefined) };
+}
+
+function statusOf({ store, events }: Needs<'store' | 'events'>, clientMessageId: string): Observable<SendStatus> {
+  return new Observable((subscriber) => {
+    check('clientMessageId', clientMessageId, is.string);
+    const status = new Subscription();
+    const changes$ = events.statusChanged$.pipe(filter((changed) => changed.clientMessageId === clientMessageId));
+    // Read in the order of the writes, so that no change is missed or repeated.
+    store
+      .write(({ sends, afterCommit }) => {
+        const state = sends.find(clientMessageId)?.state;
+        const status$ = state ? changes$.pipe(startWith({ clientMessageId, state })) : changes$;
+        afterCommit(() => status.add(status$.subscribe(subscriber)));
+      })
+      .catch((error: unknown) => (hasCode(error, 'CLIENT_CLOSED') ? subscriber.complete() : subscriber.error(error)));
+    return status;
+  });
+}

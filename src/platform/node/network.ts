@@ -1,0 +1,131 @@
+import type { Socket } from 'node:net';
+import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
+import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { WebSocket } from 'ws';
+import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
+import { SOCKET_FLUSH_MS } from '../../transport/limits.js';
+import type { HttpRequest, HttpResponse, Network, SocketEvent } from '../../transport/network.js';
+import { responseTooLarge } from '../../transport/responses.js';
+import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from '../../transport/socket-events.js';
+
+/** undici and ws. Sealed requests have connections, and TLS sessions, of their own. */
+export function nodeNetwork(): Network {
+  let pools: { identified?: Pool; sealed?: Pool } = {};
+
+  return {
+    request: (request) => defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool()).exchange(request)),
+    connect,
+    release() {
+      pools.identified?.release();
+      pools.sealed?.release();
+      pools = {};
+    },
+  };
+}
+
+interface Pool {
+  exchange(request: HttpRequest): Observable<HttpResponse>;
+  /** Drops every connection, as soon as no request is using one. */
+  release(): void;
+}
+
+/** undici keeps the process alive only for a connection that has a request, or is still being made. */
+function pool(): Pool {
+  // One AbortSignal for all sockets would be shorter, but Node keeps each socket on its signal until that aborts.
+  const sockets = new Set<Socket>();
+  const dial = buildConnector({});
+  const agent = new Agent({
+    connect(options, callback) {
+      const socket = dial(options, callback) as unknown as Socket;
+      sockets.add(socket.once('close', () => sockets.delete(socket)));
+    },
+  });
+  let running = 0;
+  let released = false;
+
+  function dropIfDone(): void {
+    if (!released || running > 0) return;
+    agent.destroy(() => undefined);
+    // Aborting a request leaves its half-made connection to time out. This ends it.
+    for (const socket of sockets) socket.destroy(new Error('The connection was called off'));
+  }
+
+  return {
+    exchange(request) {
+      running++;
+      return exchange(agent, request).pipe(finalize(() => (running--, dropIfDone())));
+    },
+    release() {
+      released = true;
+      dropIfDone();
+    },
+  };
+}
+
+/** On undici's callbacks, which spares each request a stream and an abort signal. */
+function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Observable<HttpResponse> {
+  return new Observable((subscriber) => {
+    const { origin, pathname: path } = new URL(url);
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let head: Omit<HttpResponse, 'body'> = { status: 0 };
+    let running: Dispatcher.DispatchController | undefined;
+    const abort = (): void => running?.abort(new Error('The request was called off'));
+
+    agent.dispatch(
+      { origin, path, method, headers, body },
+      {
+        onRequestStart(controller) {
+          running = controller;
+          if (subscriber.closed) abort();
+        },
+        onResponseStart: (_, status, answered) => (head = { status, retryAfter: answered['retry-after']?.toString() }),
+        onResponseData(_, chunk) {
+          chunks.push(chunk);
+          if ((bytes += chunk.length) > RESPONSE_BYTES) subscriber.error(responseTooLarge());
+        },
+        onResponseEnd() {
+          running = undefined;
+          // What follows a response may be long, and must not run inside undici's parser.
+          queueMicrotask(() => {
+            subscriber.next({ body: Buffer.concat(chunks, bytes).toString(), ...head });
+            subscriber.complete();
+          });
+        },
+        onResponseError(_, error) {
+          running = undefined;
+          queueMicrotask(() => subscriber.error(error));
+        },
+      },
+    );
+    return abort;
+  });
+}
+
+function connect(url: string, protocols: readonly string[]): Observable<SocketEvent> {
+  return new Observable((subscriber) => {
+    const { received, closed } = socketListener(subscriber, setImmediate);
+    const socket = new WebSocket(url, [...protocols], { maxPayload: FRAME_BYTES, perMessageDeflate: false })
+      .on('open', () => subscriber.next({ type: 'opened', send: (text) => socket.send(text) }))
+      .on('message', (data: Buffer, isBinary) => received(isBinary ? undefined : data.toString()))
+      .on('unexpected-response', (_request, { statusCode, headers }) =>
+        closed({ code: ABNORMAL_CLOSURE, status: statusCode, retryAfter: headers['retry-after'] }),
+      )
+      .on('close', (code) => closed({ code }))
+      .on('error', (error: NodeJS.ErrnoException) => {
+        // ws refuses an oversized or ill-encoded frame itself.
+        if (error.code?.startsWith('WS_ERR_')) received(undefined);
+        closed({ code: ABNORMAL_CLOSURE });
+      });
+    return () => drop(socket);
+  });
+}
+
+/** Says goodbye but waits for no reply, since a graceful close can take 30 s. */
+function drop(socket: WebSocket): void {
+  if (socket.readyState === WebSocket.OPEN) socket.close(NORMAL_CLOSURE);
+  if (socket.bufferedAmount === 0 || socket.readyState === WebSocket.CLOSED) return socket.terminate();
+  timer(SOCKET_FLUSH_MS)
+    .pipe(takeUntil(fromEvent(socket, 'close')))
+    .subscribe(() => socket.terminate());
+}

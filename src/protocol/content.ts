@@ -1,0 +1,102 @@
+import * as t from 'io-ts';
+import { type Bytes, fromUtf8, toUtf8, viewOf } from '../core/bytes.js';
+import { base64, integer, list, parseJson, shape, text, timestamp } from '../wire/codec.js';
+import { groupId } from '../wire/groups.js';
+import { deviceId } from '../wire/mailbox.js';
+import {
+  IDS_PER_DELIVERY_RECEIPT,
+  MAX_BODY_BYTES,
+  MAX_CONTENT_TYPE_LENGTH,
+  MAX_ID_LENGTH,
+  MAX_RESENDS,
+} from './limits.js';
+
+const from = text(1, 1024);
+const clientMessageId = text(1, MAX_ID_LENGTH);
+const clientMessageIds = list(clientMessageId, 1, IDS_PER_DELIVERY_RECEIPT);
+
+/** Names a group at one revision, with the key that opens its revisions. */
+export const groupRef = t.type({ groupId, key: base64(32), revision: integer(1), hash: groupId });
+export type GroupRef = t.TypeOf<typeof groupRef>;
+
+/** Every kind of content, and its fields. A kind grows by optional fields only. */
+const KINDS = {
+  /** A message of the app. Only this kind has a body, and may be ephemeral or travel under a sender key. */
+  message: shape(
+    {
+      clientMessageId,
+      tag: text(1, 64),
+      sentAt: timestamp,
+      encoding: t.keyof({ bytes: null, utf8: null, utf16le: null }),
+      wantsReceipt: t.boolean,
+    },
+    { contentType: text(0, MAX_CONTENT_TYPE_LENGTH), to: from, group: groupRef },
+  ),
+  /** `sentBy` is the device that sent the messages. Without it, that is the device which gets the receipt. */
+  receipt: shape(
+    { state: t.keyof({ delivered: null, read: null, viewed: null }), clientMessageIds, at: timestamp },
+    { sentBy: deviceId },
+  ),
+  /** A device has handled the copies of messages that another device of its account sent. */
+  synced: t.type({ clientMessageIds }),
+  'sender-key': t.type({ groupId, senderKey: base64(512) }),
+  /** A group has a new revision. For a new member, this is the invitation. */
+  group: t.type({ group: groupRef }),
+  /** The envelopes that a retry request asked for cannot be sent again. */
+  lost: t.type({ serials: list(integer(0), 1, MAX_RESENDS + 1) }),
+  /** The sender has just joined the recipient's account. */
+  linked: t.type({}),
+};
+
+/**
+ * What version 0.1 would lose or misread, each with the bit by which a device announces that it knows it. None of it is
+ * sent to a device that has not announced it. A bit is never reused.
+ */
+export const CAPABILITIES = {
+  /** The kind `synced`. */
+  synced: 1 << 0,
+  /** A receipt whose `sentBy` names another device. */
+  siblingReceipts: 1 << 1,
+} as const;
+
+export type Capability = keyof typeof CAPABILITIES;
+export const OWN_CAPABILITIES = Object.values(CAPABILITIES).reduce((bits, bit) => bits | bit, 0);
+
+export type Kind = keyof typeof KINDS;
+export const KNOWN_KINDS = Object.keys(KINDS);
+
+/** What one device tells another. `from` is a name to show, and is believed only if it hashes to the session's account. */
+export type Content<K extends Kind = Kind> = {
+  [Each in K]: { readonly kind: Each; readonly from: string } & t.TypeOf<(typeof KINDS)[Each]>;
+}[K];
+
+export interface Payload<K extends Kind = Kind> {
+  readonly content: Content<K>;
+  readonly body: Bytes;
+}
+
+const anyKind = t.type({ kind: text(1, 64), from });
+const LENGTH_BYTES = 4;
+const NO_BODY = new Uint8Array();
+
+/** The length of the JSON, the JSON, then the body. */
+export function writePayload(content: Content, body: Uint8Array = NO_BODY): Bytes {
+  const json = toUtf8(JSON.stringify(content));
+  const payload = new Uint8Array(LENGTH_BYTES + json.length + body.length);
+  viewOf(payload).setUint32(0, json.length);
+  payload.set(json, LENGTH_BYTES);
+  payload.set(body, LENGTH_BYTES + json.length);
+  return payload;
+}
+
+/** Gives `unknown` for a kind that a later release may know, and undefined for what is ill-formed. */
+export function readPayload(payload: Bytes): Payload | 'unknown' | undefined {
+  if (payload.length < LENGTH_BYTES) return undefined;
+  const bodyAt = LENGTH_BYTES + viewOf(payload).getUint32(0);
+  if (bodyAt > payload.length || payload.length - bodyAt > MAX_BODY_BYTES) return undefined;
+  const content = parseJson(fromUtf8(payload.subarray(LENGTH_BYTES, bodyAt)));
+  if (!anyKind.is(content)) return undefined;
+  if (!Object.hasOwn(KINDS, content.kind)) return 'unknown';
+  const fits: boolean = KINDS[content.kind as Kind].is(content);
+  return fits ? { content: content as Content, body: payload.subarray(bodyAt) } : undefined;
+}

@@ -1,0 +1,6 @@
+export const MAX_BODY_BYTES = 128 * 1024;
+export const MAX_ID_LENGTH = 128;
+export const MAX_CONTENT_TYPE_LENGTH = 256;
+export const IDS_PER_DELIVERY_RECEIPT = 100;
+export const MAX_RESENDS = 5;
+export const ACCESS_KEY_BYTES = 16;

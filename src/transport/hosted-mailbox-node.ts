@@ -1,8 +1,0 @@
-import type { MailboxTransport } from '../mailbox/contract.js';
-import { type HostedMailboxOptions, hostedMailboxOver } from './hosted-mailbox.js';
-import { nodeNetwork } from './node-network.js';
-
-/** The transport to a device's mailbox on a Sealstream Relay. It makes no request until it is subscribed to. */
-export function hostedMailbox(options: HostedMailboxOptions): MailboxTransport {
-  return hostedMailboxOver(options, nodeNetwork());
-}
