@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { NEVER } from 'rxjs';
+import { map, NEVER } from 'rxjs';
 import { subscribeMailbox } from 'sealstream/mailbox';
 import { message, messages, receipt } from 'sealstream/testing';
 import { diagnostics, failing, states, takes } from '../../marbles/mailbox-helpers.js';
@@ -192,6 +192,33 @@ describe('a mailbox engine', () => {
             { kind: 'reconnect', durationMs: 500 },
           ],
         });
+      },
+    ),
+  );
+
+  it(
+    'tells each time that its queue becomes full behind a running batch',
+    withEngine(
+      {
+        sockets: [
+          {
+            frames: [
+              ['0s', messages(100)],
+              ['1s', messages(99, 101)],
+              ['2s', message('m200')],
+              ['11s', messages(101, 201)],
+              ['12s', message('z')],
+            ],
+          },
+        ],
+      },
+      ({ start, expectObservable }) => {
+        const engine = start({ commitBatch: takes(10_000) });
+        expectObservable(engine.queueFilled$.pipe(map(() => engine.waiting().at(-1).messageId))).toBe([
+          ['2s', 'm200'],
+          ['11s', 'm300'],
+        ]);
+        engine.listen();
       },
     ),
   );

@@ -11,6 +11,7 @@ export interface Context extends Store, Omit<Runtime, 'hold'> {
   /** Whose work has succeeded, so that a replay is only acknowledged (A6). */
   readonly handled: Readonly<Record<'message' | 'receipt', RecentIds>>;
   readonly report: (event: MailboxEvent) => void;
+  readonly onQueueFilled: () => void;
   /** Ends the subscription for a reason that no retry can mend (C7). */
   readonly stop: (reason: string) => void;
   readonly checkForSuspend: () => void;

@@ -129,6 +129,8 @@ export interface MailboxEngine {
   pullOnce(cursor: string | undefined, interrupted$: Observable<unknown>): Observable<WakeOutcome>;
   /** The messages in the queue, behind the running batch. */
   readonly waiting: () => readonly MailboxMessage[];
+  /** Emits each time that the queue becomes full while a batch is running. `waiting()` then shows what it holds. */
+  readonly queueFilled$: Observable<void>;
   /** Asks for a head pull, if it is listening. */
   requestPull(): void;
   /** Replaces the socket if the machine was suspended since its last tick. */

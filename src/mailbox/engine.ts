@@ -19,12 +19,14 @@ export function createMailboxEngine(
 
   const reports$ = new Subject<MailboxEvent>();
   const disconnects$ = new Subject<void>();
+  const queueFilled$ = new Subject<void>();
+  const onQueueFilled = (): void => queueFilled$.next();
   let session = newSession();
 
   function newSession(): Session {
     // What the work of an ended session still has to say is no longer true.
     const report = (event: MailboxEvent): void => void (created === session && reports$.next(event));
-    const created = createSession({ transport, options, handled, report, scheduler, wallNow, random });
+    const created = createSession({ transport, options, handled, report, onQueueFilled, scheduler, wallNow, random });
     return created;
   }
 
@@ -38,6 +40,7 @@ export function createMailboxEngine(
 
   return {
     events$: merge(reports$, diagnostics$),
+    queueFilled$,
     listen: () => session.listen(),
     quiesce: () => session.quiesce(),
     waiting: () => session.waiting(),

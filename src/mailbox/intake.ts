@@ -32,7 +32,7 @@ export interface Intake {
 
 const UNUSED: QueueView<never> = { waiting: [], dropped: [], take: () => [] };
 
-export function createIntake({ record, report, state, options }: Context): Intake {
+export function createIntake({ record, report, state, options, onQueueFilled }: Context): Intake {
   let durables: QueueView<Item> = UNUSED;
   let ephemerals: QueueView<MailboxMessage> = UNUSED;
 
@@ -50,8 +50,9 @@ export function createIntake({ record, report, state, options }: Context): Intak
       boundedQueue({ capacity: QUEUE_CAPACITY }),
       tap((view) => {
         durables = view;
-        if (view.dropped.length > 0) dropped(view.dropped);
-        else record({ type: 'queueChanged', depth: view.waiting.length, receipts: countReceipts(view.waiting) });
+        if (view.dropped.length > 0) return dropped(view.dropped);
+        if (view.waiting.length === QUEUE_CAPACITY && state().batchRunning) onQueueFilled();
+        record({ type: 'queueChanged', depth: view.waiting.length, receipts: countReceipts(view.waiting) });
       }),
     );
 

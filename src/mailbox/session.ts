@@ -22,7 +22,7 @@ import type { State } from './state/state.js';
 import { timers } from './timers.js';
 
 /** A mailbox from one `disconnect()` to the next. Unsubscribing from `state$` releases all that it holds. */
-export interface Session extends Omit<MailboxEngine, 'events$' | 'disconnect'> {
+export interface Session extends Omit<MailboxEngine, 'events$' | 'queueFilled$' | 'disconnect'> {
   /** Runs the session. */
   readonly state$: Observable<State>;
   /** Whether it has reported a final reason, and has not been told to listen since. */

@@ -1,4 +1,4 @@
-import { EMPTY, Subject, throwError, type Unsubscribable } from 'rxjs';
+import { EMPTY, NEVER, Subject, throwError, type Unsubscribable } from 'rxjs';
 import { SealstreamError } from '../../core/errors.js';
 import { DEFERRED, type MailboxEngine, type MailboxEvent } from '../../mailbox/contract.js';
 import type { SignalProtocolRelayServer } from '../../transport/relay-server.js';
@@ -81,6 +81,7 @@ export function customMailbox(
     },
     pullOnce: () => throwError(() => new SealstreamError('UNSUPPORTED', 'A wake pull needs a client with a relayUrl')),
     waiting: () => [],
+    queueFilled$: NEVER,
     requestPull: () => undefined,
     checkForSuspend: () => undefined,
   };

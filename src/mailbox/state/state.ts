@@ -22,6 +22,7 @@ interface Activity {
   /** A `halted` job finishes up, and starts nothing new. */
   readonly job?: 'running' | 'halted';
   readonly request?: 'pull' | 'ack';
+  readonly batchRunning: boolean;
   readonly batchReceipts: number;
   readonly wakes: readonly Wake[];
   /** Completed messages that no socket could acknowledge. */
@@ -50,6 +51,7 @@ export const IDLE: State = {
   listening: false,
   stopped: false,
   ephemeralsFirst: false,
+  batchRunning: false,
   batchReceipts: 0,
   wakes: [],
   owedIds: [],
@@ -99,9 +101,9 @@ function activity(state: Activity, fact: Fact): Partial<Activity> {
     case 'jobEnded':
       return { job: undefined };
     case 'batchStarted':
-      return { batchReceipts: fact.receipts };
+      return { batchRunning: true, batchReceipts: fact.receipts };
     case 'batchWorked':
-      return { batchReceipts: 0, ephemeralsFirst: state.ephemeralDepth > 0 };
+      return { batchRunning: false, batchReceipts: 0, ephemeralsFirst: state.ephemeralDepth > 0 };
     case 'requestChanged':
       return { request: fact.request };
     case 'wakeRequested':
