@@ -5,7 +5,7 @@ import { firstValueFrom, take, toArray } from 'rxjs';
 import { createClient, memoryStore } from 'sealstream';
 import { quiet, serve, temporaryFolder } from '../relay/support/server.js';
 
-const CLI = [process.execPath, '--import=tsx', 'src/entries/cli.ts'];
+const CLI = [process.execPath, 'dist/cli.js'];
 
 /** Escape sequences, a C1 control, a carriage return, a bidi override and a line separator. */
 export const HOSTILE = '\x1b[2J\x1b]0;owned\x07\x9b31m\r\x7f\u202eevil\u2066\u2028';

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -228,19 +227,5 @@ describe('a virtual world', () => {
       expectObservable((await client('bob')).messages$.pipe(bodies)).toBe('a');
     });
     expect(await failureOf(run)).to.match(/^bob\.messages\$ did not go as expected/);
-  });
-
-  it('works under node:test, and lets the process end', () => {
-    const file = new URL('under-node-test.ts', import.meta.url).pathname;
-    const { stdout } = spawnSync(process.execPath, ['--import=tsx', '--test', '--test-reporter=tap', file], {
-      encoding: 'utf8',
-      timeout: 100_000,
-    });
-    expect(stdout.match(/^ *(not )?ok \d+ - .*/gm).map((line) => line.trim())).to.eql([
-      'ok 1 - a wait of 1 s',
-      'ok 2 - a wait of 2 s',
-      'not ok 3 - a wrong marble',
-      'not ok 1 - concurrent worlds',
-    ]);
   });
 });

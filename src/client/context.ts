@@ -66,6 +66,8 @@ export interface Context {
   readonly certificates: Certificates;
   /** Other threads for the crypto of a backlog. */
   readonly offload?: Offload;
+  /** How many one-time prekeys to keep on the Relay. */
+  readonly oneTimeKeys: number;
   readonly relay: RelayCalls;
   /** Reads the mailbox without acknowledging anything. A custom relay cannot. */
   readonly pull?: (cursor: string | undefined) => Observable<MailboxPage>;

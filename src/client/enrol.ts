@@ -10,13 +10,13 @@ import type { Registration } from '../wire/accounts.js';
 import type { SignedPreKey } from '../wire/keys.js';
 import type { Self } from './context.js';
 import { addPreKeys, publicHalves } from './keys/prekey-pool.js';
-import { ONE_TIME_KEYS } from './limits.js';
 import { deviceCalls, type LinkPayload, unlockLink } from './link.js';
 import type { Config } from './options.js';
 
 export interface Enrolling {
   readonly config: Config;
   readonly runtime: Runtime;
+  readonly oneTimeKeys: number;
   readonly relay: RelayCalls;
   readonly call: AnonymousCall;
   readonly write: <T>(work: (tables: Tables) => T) => Promise<T>;
@@ -41,7 +41,7 @@ async function readLink({ config, relay, call }: Enrolling, secrets: LinkSecrets
 
 /** The keys are on disk before the Relay hears of them, so a lost answer cannot cost the name. */
 function createKeys(
-  { config, runtime }: Enrolling,
+  { config, runtime, oneTimeKeys }: Enrolling,
   tables: Tables,
   linkId: string | undefined,
   link: LinkPayload | undefined,
@@ -58,7 +58,7 @@ function createKeys(
   };
   clear(tables);
   tables.settings.set('enrolment', enrolment);
-  addPreKeys(tables, identityPrivateKey, Math.floor(runtime.wallNow()), { signed: true, oneTime: ONE_TIME_KEYS });
+  addPreKeys(tables, identityPrivateKey, Math.floor(runtime.wallNow()), { signed: true, oneTime: oneTimeKeys });
   for (const pin of link?.pins ?? []) tables.contacts.set(pin);
   tables.contacts.set({
     accountId: accountIdOf(account),

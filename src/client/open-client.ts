@@ -17,6 +17,7 @@ import { Facts } from './context.js';
 import { settleIn } from './devices.js';
 import { enrol } from './enrol.js';
 import { faultReporter } from './faults.js';
+import { ONE_TIME_KEYS } from './limits.js';
 import { operations } from './operations.js';
 import { type ClientOptions, type Config, readOptions } from './options.js';
 import { canSeal } from './outbox/addressing.js';
@@ -24,19 +25,20 @@ import { type Host, relayLink } from './relay/relay-link.js';
 import { purge } from './upkeep.js';
 
 async function open(config: Config, host: Host, sql: Sql, activity: Activity): Promise<Client> {
-  const { runtime, network, offload } = host;
+  const { runtime, network, offload, oneTimeKeys = ONE_TIME_KEYS } = host;
   const store = transactions(sql, runtime);
   const peek = (): Tables => tablesOf(sql);
   const link = relayLink(config, host, activity, () => peek().settings.get('enrolment') as Enrolment);
   const write = <T>(work: (tables: Tables) => T): Promise<T> => store.run(() => work(peek()));
-  const enrolled = await enrol({ config, runtime, relay: link.calls, call: { signal: activity.signal }, write });
+  const call = { signal: activity.signal };
+  const enrolled = await enrol({ config, runtime, oneTimeKeys, relay: link.calls, call, write });
 
   const { self } = enrolled;
   const local = localDevice(self);
   const clock = new Clock(runtime, peek().settings.get('relayTime') ?? 0);
   const faults = faultReporter(config.logger, runtime);
   const postal = postalOf({
-    ...{ self, config, runtime, clock, local, offload, peek },
+    ...{ self, config, runtime, clock, local, offload, oneTimeKeys, peek },
     facts: new Facts(),
     certificates: new Certificates(self.trustRoot),
     relay: link.calls,

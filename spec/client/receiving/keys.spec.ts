@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { inWorld } from 'sealstream/testing';
 import { accountIdOf } from '../../../src/wire/account-name.js';
+import { useFullPreKeyPool } from '../../prekey-pool.js';
 import { glassStore, IDENTIFIED, MIDDLE, numbered, tamper, watch } from './support.js';
 
 /** Claims an account's one-time keys with a client's token, as senders who never write would. Gives their ids. */
@@ -22,6 +23,8 @@ async function pair(world) {
 }
 
 describe('key upkeep', () => {
+  useFullPreKeyPool();
+
   it('refills the one-time keys to 100 within the hour, once fewer than 50 are left', () =>
     inWorld(async (world) => {
       const { alice, uploads } = await pair(world);

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { httpTransport } from './server.js';
 
 export function spawnCli(later, args, env = {}) {
-  const child = spawn(process.execPath, ['--import=tsx', 'src/entries/cli.ts', ...args], {
+  const child = spawn(process.execPath, ['dist/cli.js', ...args], {
     env: { ...process.env, ...env },
   });
   const exited = Promise.all([once(child, 'close'), text(child.stderr)]).then(([[code], stderr]) => ({ code, stderr }));

@@ -30,7 +30,7 @@ export function publicHalves(keys: readonly PrivatePreKey[]): KeyUpload {
 }
 
 /** Private halves are committed before their upload, and an upload that got no answer is repeated, not replaced. */
-function planUpload({ self, config }: Context, tx: Tx, status: KeyStatus): KeyUpload | undefined {
+function planUpload({ self, config, oneTimeKeys }: Context, tx: Tx, status: KeyStatus): KeyUpload | undefined {
   const { settings, keys, now, stamp } = tx;
   const wasRestored = status.lastKeyId > (settings.get('lastKeyId') ?? 0);
   if (wasRestored) {
@@ -41,9 +41,10 @@ function planUpload({ self, config }: Context, tx: Tx, status: KeyStatus): KeyUp
   keys.retirePreKeys(false, status.lastKeyId, usable, stamp);
   keys.retirePreKeys(true, status.lastKeyId, wasRestored ? 0 : 1, stamp);
 
-  const isLow = usable < ONE_TIME_KEYS_LOW && keys.preKeysAbove(status.lastKeyId).every(({ signed }) => signed);
+  const lowMark = oneTimeKeys * (ONE_TIME_KEYS_LOW / ONE_TIME_KEYS);
+  const isLow = usable < lowMark && keys.preKeysAbove(status.lastKeyId).every(({ signed }) => signed);
   const isOld = Math.abs(now - (keys.signedKeyCreatedAt() ?? -Infinity)) >= SIGNED_KEY_ROTATION_MS;
-  addPreKeys(tx, self.identityPrivateKey, now, { signed: isOld, oneTime: isLow ? ONE_TIME_KEYS - usable : 0 });
+  addPreKeys(tx, self.identityPrivateKey, now, { signed: isOld, oneTime: isLow ? oneTimeKeys - usable : 0 });
 
   const unsent = keys.preKeysAbove(status.lastKeyId);
   const sealedFromAnyone =

@@ -20,6 +20,8 @@ export interface Host {
   readonly runtime: Runtime;
   readonly network: Network;
   readonly offload?: Offload;
+  /** How many one-time prekeys to keep on the Relay, up to the default of 100. Tests save time with fewer. */
+  readonly oneTimeKeys?: number;
 }
 
 /** A hosted Relay or a custom one, as the rest of the client sees either. */

@@ -13,6 +13,7 @@ import type { Run } from '../run.js';
 import type { World } from './api.js';
 import { type AppCode, appCode } from './app-code.js';
 import type { Device, Endpoint, Wires } from './endpoint.js';
+import { hostOverrides } from './host-overrides.js';
 import { SILENT } from './relay-host.js';
 import { worldRequests } from './requests.js';
 import { worldSockets } from './sockets.js';
@@ -69,7 +70,7 @@ export function createClients(run: Run, wires: Wires): Clients {
     });
     life.client = await openClient(
       { ...options, hooks: Object.fromEntries(hooks), store: storeOver(() => (sql = openStore(options.store))) },
-      { runtime: machine, network },
+      { ...hostOverrides, runtime: machine, network },
     );
     device.deviceId = life.client.deviceId;
     instrument(life.client, app);

@@ -11,17 +11,17 @@ import { provideSealstream, SealstreamService } from 'sealstream/angular';
 import { connectClient, exposeClient } from 'sealstream/bridge';
 
 const [relayUrl, kind] = process.argv.slice(2);
-const open = (name: string) => createClient({ relayUrl, account: `${name}-${kind}`, store: memoryStore() });
+const open = (name) => createClient({ relayUrl, account: `${name}-${kind}`, store: memoryStore() });
 const [alice, bob] = [await open('alice'), kind === 'bridged' ? await open('bob') : undefined];
 const channel = new MessageChannel();
 if (bob) exposeClient(bob, channel.port1);
 
-const inZone: Record<string, boolean> = {};
-const note = (where: string) => void (inZone[where] = NgZone.isInAngularZone());
+const inZone = {};
+const note = (where) => void (inZone[where] = NgZone.isInAngularZone());
 const App = Component({ template: '{{ sealstream.connection().state }} {{ text }}' })(
   class {
     sealstream = inject(SealstreamService);
-    text: unknown;
+    text;
     constructor() {
       this.sealstream
         .consume(() => (note('handler'), this.sealstream.send(alice.account, 'pong')))

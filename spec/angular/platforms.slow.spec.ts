@@ -14,7 +14,7 @@ describe('SealstreamService under zone.js', () => {
   for (const kind of ['direct', 'bridged']) {
     it(`runs app code in the zone and a ${kind} client outside it, so the app is stable and exits`, async () => {
       const relay = await startRelay({ port: 0, database: ':memory:' });
-      const args = ['--import=tsx', fileURLToPath(new URL('zone-app.ts', import.meta.url)), relay.url, kind];
+      const args = [fileURLToPath(new URL('zone-app.js', import.meta.url)), relay.url, kind];
       const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 60_000 }).finally(relay.close);
       expect(JSON.parse(stdout)).to.eql({
         inZone: { factory: false, consume: false, send: false, handler: true, subscriber: true },

@@ -8,7 +8,7 @@ import { expect } from 'chai';
 import { type Client, createClient, memoryStore } from 'sealstream';
 import { startRelay } from 'sealstream/relay';
 
-const SCRIPT = fileURLToPath(new URL('stopping-process.ts', import.meta.url));
+const SCRIPT = fileURLToPath(new URL('stopping-process.js', import.meta.url));
 
 /** Passes traffic on, but for what would take the client past `moment`. It calls `reached` once the client is there. */
 async function proxy(relayUrl: string, moment: string, reached: () => void) {
@@ -50,7 +50,7 @@ describe('a process that stops its client', () => {
   for (const moment of ['connecting', 'backing off', 'pulling', 'inside a hook']) {
     it(`[F16] [T11] exits by itself within 1 s of stop(): ${moment}`, async () => {
       const { url, close } = await proxy(relay.url, moment, () => child.kill('SIGUSR2'));
-      const child = spawn(process.execPath, ['--import=tsx', SCRIPT, url, moment], { timeout: 60_000 });
+      const child = spawn(process.execPath, [SCRIPT, url, moment], { timeout: 60_000 });
       let [errors, stoppedAt] = ['', NaN];
       child.stderr.on('data', (chunk) => (errors += chunk));
       child.stdout.on('data', (chunk) => {

@@ -6,7 +6,7 @@ import { cleanUps } from '../relay/support/server.js';
 
 describe('the examples', () => {
   const later = cleanUps();
-  const example = (name, env) => launch(later, [process.execPath, '--import=tsx', `examples/${name}`], env);
+  const example = (name, env) => launch(later, [process.execPath, `examples/${name}`], env);
 
   it('bot.js answers text, also what came while it was down', async () => {
     const { peer, link, home } = await setting(later);

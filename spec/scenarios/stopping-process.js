@@ -9,7 +9,7 @@ const stop = async () => {
 };
 const client = await createClient({
   relayUrl,
-  account: moment!,
+  account: moment,
   store: memoryStore(),
   logger: { warn() {}, error() {} },
   hooks: { onMessageDecrypted: () => stop().then(() => new Promise(() => undefined)) },

@@ -12,14 +12,7 @@ describe('separate processes', () => {
   const { path, contents } = scratchDirectory();
 
   function spawnPeer(url, account) {
-    const args = [
-      '--import=tsx',
-      'spec/scenarios/peer-process.ts',
-      url,
-      account,
-      path(`${account}.db`),
-      'a passphrase',
-    ];
+    const args = ['spec/scenarios/peer-process.js', url, account, path(`${account}.db`), 'a passphrase'];
     const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'inherit'] });
     const exited = once(child, 'close').then(([code]) => code);
     const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
