@@ -37,7 +37,7 @@ function layerRule([layer, allowed]) {
 const injected = 'Take time and chance from outside, so that tests can drive them.';
 
 export default defineConfig(
-  globalIgnores(['**/dist/', '**/.angular/']),
+  globalIgnores(['**/dist/', '**/.angular/', '.released/']),
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: { ...globals.node, ...globals.browser, ...globals.mocha } } },

@@ -17,7 +17,7 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 
 const LAYERS = ['mailbox', 'transport', 'client'];
-const NOT_COPIED = ['node_modules', '.git'];
+const NOT_COPIED = ['node_modules', '.git', '.released'];
 const CONSTANT = /^export const (\w+) = ([^;]+);/gm;
 /** By a tenth, and a whole number stays whole. */
 const raised = (expression: string): string =>
