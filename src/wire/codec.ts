@@ -1,4 +1,3 @@
-import { either } from 'fp-ts';
 import * as t from 'io-ts';
 
 /**
@@ -59,7 +58,7 @@ export const timestamp = integer(0, 8.64e15);
 /** Names the first field of `value` that `codec` refuses. It never shows the value, which may be a secret. */
 export function refusedField(codec: Codec<unknown>, value: unknown): string {
   const result = codec.decode(value);
-  const path = either.isLeft(result) ? (result.left[0]?.context ?? []) : [];
+  const path = 'left' in result ? (result.left[0]?.context ?? []) : [];
   const isBranch = (parent?: t.ContextEntry): boolean =>
     parent?.type instanceof t.IntersectionType || parent?.type instanceof t.UnionType;
   const keys = path.filter((_, depth) => depth > 0 && !isBranch(path[depth - 1])).map(({ key }) => key);
