@@ -1,5 +1,5 @@
 import { DestroyRef, ErrorHandler, inject, InjectionToken, NgZone } from '@angular/core';
-import { isObservable, type Observable, ReplaySubject, takeUntil, tap } from 'rxjs';
+import { isObservable, map, type Observable, ReplaySubject, takeUntil } from 'rxjs';
 import type { Client } from '../client/api.js';
 import { asSealstreamError, invalidArgument, SealstreamError } from '../core/errors.js';
 import { isPromiseLike } from '../core/work.js';
@@ -50,7 +50,7 @@ export function ownedClients(factory: ClientFactory): ClientSource {
     try {
       const made = factory();
       // A promise is followed past the injector's end, since a client that comes too late must still be closed.
-      if (isObservable(made)) made.pipe(takeUntil(ended$), tap(adopt)).subscribe({ error: fail });
+      if (isObservable(made)) made.pipe(takeUntil(ended$), map(adopt)).subscribe({ error: fail });
       else if (isPromiseLike(made)) made.then(adopt).then(undefined, fail);
       else adopt(made);
     } catch (error) {

@@ -3,7 +3,6 @@ import {
   catchError,
   EMPTY,
   firstValueFrom,
-  ignoreElements,
   map,
   merge,
   mergeMap,
@@ -14,9 +13,9 @@ import {
   switchMap,
   take,
   takeUntil,
-  throwError,
 } from 'rxjs';
 import type { Client, Diagnostics, SendStatus } from '../client/api.js';
+import { type FullClient, invoke, MEMBERS, type OwnMembers, withMembers } from '../client/members.js';
 import { asSealstreamError, type SealstreamError } from '../core/errors.js';
 import { CLIENT_SOURCE } from './client-source.js';
 import { keyedSignals, lazySignal } from './state-signals.js';
@@ -32,9 +31,9 @@ type StreamOf<T> = (client: Client) => Observable<T>;
 export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 'close'> {
   readonly #source = inject(CLIENT_SOURCE);
   readonly #zones = zonesOf(inject(NgZone));
-  readonly #failedStarts$ = new Subject<SealstreamError>();
+  readonly #failedTriggers$ = new Subject<SealstreamError>();
   readonly #failedFactory$ = this.#source.client$.pipe(
-    ignoreElements(),
+    switchMap(() => EMPTY),
     catchError((error) => of(asSealstreamError(error))),
   );
   readonly #connection$ = this.#follow(
@@ -56,18 +55,19 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
     this.#follow((client) => client.sendStatus(id).pipe(map(({ state }) => state))).pipe(this.#zones.toSignal()),
   );
 
-  readonly messages$: Client['messages$'] = this.#watch((client) => client.messages$);
-  readonly ephemeral$: Client['ephemeral$'] = this.#watch((client) => client.ephemeral$);
-  readonly receipts$: Client['receipts$'] = this.#watch((client) => client.receipts$);
-  readonly outbox$: Client['outbox$'] = this.#watch((client) => client.outbox$);
+  // A member that is only declared gets its value in the constructor, from the table of members.
+  declare readonly messages$: Client['messages$'];
+  declare readonly ephemeral$: Client['ephemeral$'];
+  declare readonly receipts$: Client['receipts$'];
+  declare readonly outbox$: Client['outbox$'];
   readonly connection$: Client['connection$'] = this.#connection$.pipe(this.#zones.toApp());
-  readonly diagnostics$: Client['diagnostics$'] = this.#watch((client) => client.diagnostics$);
-  readonly identityChanges$: Client['identityChanges$'] = this.#watch((client) => client.identityChanges$);
+  declare readonly diagnostics$: Client['diagnostics$'];
+  declare readonly identityChanges$: Client['identityChanges$'];
   readonly faults$: Client['faults$'] = this.#watch(
     (client) => client.faults$,
-    merge(this.#failedFactory$, this.#failedStarts$),
+    merge(this.#failedFactory$, this.#failedTriggers$),
   );
-  readonly sendStatus: Client['sendStatus'] = (id) => this.#watch((client) => client.sendStatus(id));
+  declare readonly sendStatus: Client['sendStatus'];
 
   /** Takes messages while it is subscribed, as the client's does. It errors if the factory failed. */
   readonly consume: Client['consume'] = (handler) =>
@@ -77,37 +77,34 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
       this.#zones.toApp(),
     );
 
-  readonly send: Client['send'] = (...args) => this.#run((client) => client.send(...args));
-  readonly enqueue: Client['enqueue'] = (...args) => this.#run((client) => client.enqueue(...args));
-  readonly markRead: Client['markRead'] = (messages) => this.#run((client) => client.markRead(messages));
-  readonly markViewed: Client['markViewed'] = (messages) => this.#run((client) => client.markViewed(messages));
-  readonly discard: Client['discard'] = (id) => this.#run((client) => client.discard(id));
-  readonly safetyNumber: Client['safetyNumber'] = (account) => this.#run((client) => client.safetyNumber(account));
-  readonly trustIdentity: Client['trustIdentity'] = (change) => this.#run((client) => client.trustIdentity(change));
-  readonly rejectIdentity: Client['rejectIdentity'] = (change) => this.#run((client) => client.rejectIdentity(change));
+  declare readonly send: Client['send'];
+  declare readonly enqueue: Client['enqueue'];
+  declare readonly markRead: Client['markRead'];
+  declare readonly markViewed: Client['markViewed'];
+  declare readonly discard: Client['discard'];
+  declare readonly safetyNumber: Client['safetyNumber'];
+  declare readonly trustIdentity: Client['trustIdentity'];
+  declare readonly rejectIdentity: Client['rejectIdentity'];
+  declare readonly startRelaySubscription: () => void;
+  declare readonly startRetryRequestSubscription: () => void;
+  declare readonly stopRelaySubscription: () => Promise<void>;
+  declare readonly stop: () => Promise<void>;
+  declare readonly groups: Client['groups'];
+  declare readonly devices: Client['devices'];
 
-  readonly startRelaySubscription = (): void => this.#start((client) => client.startRelaySubscription());
-  readonly startRetryRequestSubscription = (): void => this.#start((client) => client.startRetryRequestSubscription());
-  readonly stopRelaySubscription = (): Promise<void> => this.#run((client) => client.stopRelaySubscription());
-  readonly stop = (): Promise<void> => this.#run((client) => client.stop());
+  constructor() {
+    // `satisfies` fails to compile if the class's type lacks a member that this adds.
+    withMembers(this satisfies Omit<FullClient, OwnMembers>, (name, args) => {
+      const { kind } = MEMBERS[name];
+      const use = (client: Client): unknown => invoke(client, name, args);
+      if (kind === 'command') return this.#run(use);
+      if (kind === 'trigger')
+        return void this.#run(use).catch((error) => this.#failedTriggers$.next(asSealstreamError(error)));
+      return this.#watch(use as StreamOf<unknown>);
+    });
+  }
 
-  readonly groups: Client['groups'] = {
-    changes$: this.#watch(({ groups }) => groups.changes$),
-    create: (options) => this.#run(({ groups }) => groups.create(options)),
-    get: (id) => this.#run(({ groups }) => groups.get(id)),
-    list: () => this.#run(({ groups }) => groups.list()),
-    addMembers: (id, accounts) => this.#run(({ groups }) => groups.addMembers(id, accounts)),
-    removeMembers: (id, accounts) => this.#run(({ groups }) => groups.removeMembers(id, accounts)),
-    leave: (id) => this.#run(({ groups }) => groups.leave(id)),
-  };
-
-  readonly devices: Client['devices'] = {
-    createLinkCode: () => this.#run(({ devices }) => devices.createLinkCode()),
-    list: () => this.#run(({ devices }) => devices.list()),
-    remove: (id) => this.#run(({ devices }) => devices.remove(id)),
-  };
-
-  /** A failed factory has its own ways to show. It need not throw in every async pipe too. */
+  /** A failed factory shows in `connection`, `faults$`, `consume` and commands. It need not throw in every async pipe. */
   #follow<T>(pick: StreamOf<T>, own$: Observable<T> = EMPTY): Observable<T> {
     const picked$ = this.#source.client$.pipe(
       catchError(() => EMPTY),
@@ -125,15 +122,15 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   }
 
   #run<T>(command: (client: Client) => T | Promise<T>): Promise<T> {
-    const refusal$ = this.#source.ended$.pipe(mergeMap((error) => throwError(() => error)));
+    const refusal$ = this.#source.ended$.pipe(
+      map((error) => {
+        throw error;
+      }),
+    );
     const result$ = merge(refusal$, this.#source.client$).pipe(
       take(1),
       mergeMap(async (client) => command(client)),
     );
     return this.#zones.outside(() => firstValueFrom(result$));
-  }
-
-  #start(command: (client: Client) => void): void {
-    this.#run(command).catch((error) => this.#failedStarts$.next(asSealstreamError(error)));
   }
 }

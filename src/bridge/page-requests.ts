@@ -15,11 +15,13 @@ import {
   throwIfEmpty,
   timeout,
 } from 'rxjs';
+import { type MemberName, MEMBERS, type ValueOf } from '../client/members.js';
 import { SealstreamError } from '../core/errors.js';
 import type { Codec } from '../wire/codec.js';
 import type { RequestName } from './host-requests.js';
 import { CREDIT_VALUES, PATIENCE_MS } from './limits.js';
 import type { Session } from './page-session.js';
+import { CODECS, type OnWire } from './values.js';
 
 /** Replays the current session, which is undefined while there is none. It completes when no more will come. */
 export type Sessions = Observable<Session | undefined>;
@@ -32,6 +34,13 @@ export function unreachable(): SealstreamError {
 export function decoded<T>(codec: Codec<T>, name: RequestName, value: unknown): T {
   if (codec.is(value)) return value;
   throw new SealstreamError('INVALID_RESPONSE', `The bridge's host gave an ill-formed answer to ${name}`);
+}
+
+/** What the host answers to a request for this member. */
+export type AnswerTo<Name extends MemberName> = OnWire<ValueOf<Name>>;
+
+function answerTo<Name extends MemberName>(name: Name, value: unknown): AnswerTo<Name> {
+  return decoded<unknown>(CODECS[MEMBERS[name].value], name, value) as AnswerTo<Name>;
 }
 
 /** Runs `use` anew in each session. It ends when that ends by itself, or when the sessions do. */
@@ -52,30 +61,28 @@ export function inEachSession<T>(
 }
 
 /** The values of one of the host's streams. Credit goes back only once the subscriber has taken them. */
-export function watchIn<T>(
+export function watchIn<Name extends MemberName>(
   session: Session,
-  [name, ...args]: readonly [RequestName, ...unknown[]],
-  codec: Codec<T>,
+  name: Name,
+  args: readonly unknown[],
   report: (fault: SealstreamError) => void,
-): Observable<T> {
+): Observable<AnswerTo<Name>> {
   return session.request(name, args).pipe(
     mergeMap(function* ({ id, value, missed }, index) {
       if (missed)
         report(new SealstreamError('BRIDGE_OVERFLOW', `This page fell behind, and missed ${missed} of ${name}`));
-      yield decoded(codec, name, value);
+      yield answerTo(name, value);
       if ((index + 1) % CREDIT_VALUES === 0) session.tell({ type: 'credit', id });
     }),
   );
 }
 
 /** Waits for a session, and sends a command in it: once, since a second try could do the work twice. */
-export function call<T>(
+export function call<Name extends MemberName>(
   sessions$: Sessions,
-  [name, ...args]: readonly [RequestName, ...unknown[]],
-  codec: Codec<T>,
-): Promise<T> {
-  // JSON would turn a last argument that was left out into null.
-  const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
+  name: Name,
+  args: readonly unknown[],
+): Promise<AnswerTo<Name>> {
   const lost$ = (session: Session): Observable<unknown> =>
     sessions$.pipe(first((current) => current !== session, undefined));
 
@@ -85,11 +92,11 @@ export function call<T>(
       take(1),
       throwIfEmpty(() => new SealstreamError('CLIENT_CLOSED', 'The bridge is closed')),
       timeout({ first: PATIENCE_MS, with: () => throwError(unreachable) }),
-      mergeMap((session) => session.request(name, given).pipe(takeUntil(lost$(session)))),
+      mergeMap((session) => session.request(name, args).pipe(takeUntil(lost$(session)))),
       throwIfEmpty(
         () => new SealstreamError('BRIDGE_INTERRUPTED', `The bridge broke during ${name}, which may have taken effect`),
       ),
-      map(({ value }) => decoded(codec, name, value)),
+      map(({ value }) => answerTo(name, value)),
     ),
   );
 }

@@ -37,7 +37,9 @@ function session({ received$, send }: Channel, nextId: () => number): Observable
   const request: Session['request'] = (name, args) =>
     new Observable((subscriber) => {
       const id = nextId();
-      send(encodeRequest({ type: 'request', id, name, args }));
+      // JSON would turn a trailing undefined into null, which is not an omitted argument.
+      const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
+      send(encodeRequest({ type: 'request', id, name, args: given }));
       open.set(id, subscriber);
       return () => {
         if (open.delete(id)) tell({ type: 'cancel', id });

@@ -10,8 +10,9 @@ import type {
   SendResult,
   SendStatus,
 } from '../client/api.js';
+import type { Values } from '../client/members.js';
 import { asSealstreamError, SealstreamError } from '../core/errors.js';
-import { checked, shape } from '../wire/codec.js';
+import { checked, type Codec, shape } from '../wire/codec.js';
 import { isBytes } from './json.js';
 
 const { boolean, number, string, readonlyArray } = t;
@@ -23,34 +24,34 @@ function oneOf<Word extends string>(...words: readonly Word[]): t.Type<Word> {
   return checked('word', (value) => words.includes(value as Word));
 }
 
-export const envelope: t.Type<DecryptedEnvelope> = shape(
+const envelope: t.Type<DecryptedEnvelope> = shape(
   { id: string, clientMessageId: string, sender: address, body, sentAt: number, arrivedSealed: boolean },
   { contentType: string, groupId: string, sentTo: string },
 );
 
-export const receipt: t.Type<Receipt> = t.type({
+const receipt: t.Type<Receipt> = t.type({
   kind: oneOf('relay', 'delivered', 'read', 'viewed'),
   from: address,
   clientMessageIds: strings,
   at: number,
 });
 
-export const sendStatus: t.Type<SendStatus> = t.type({
+const sendStatus: t.Type<SendStatus> = t.type({
   clientMessageId: string,
   state: oneOf('pending', 'sent', 'delivered', 'read', 'viewed', 'failed'),
 });
 
-export const sendResult: t.Type<SendResult> = shape(
+const sendResult: t.Type<SendResult> = shape(
   { id: string, clientMessageId: string, sentAt: number, recipientDeviceCount: number },
   { duplicate: boolean, expiresAt: number, skipped: readonlyArray(t.type({ account: string, code: string })) },
 );
 
-export const connectionState = shape(
+const connectionState = shape(
   { state: oneOf('connecting', 'connected', 'reconnecting', 'stopped') },
   { reason: string },
 );
 
-export const diagnostics: t.Type<Diagnostics> = shape(
+const diagnostics: t.Type<Diagnostics> = shape(
   {
     queueDepth: number,
     queueCapacity: number,
@@ -69,10 +70,10 @@ export const diagnostics: t.Type<Diagnostics> = shape(
   { oldestPendingAgeMs: number },
 );
 
-export const identityChange: t.Type<IdentityChange> = t.type({ account: string, safetyNumber: string });
-export const device: t.Type<Device> = t.type({ deviceId: number, createdAt: number, current: boolean });
+const identityChange: t.Type<IdentityChange> = t.type({ account: string, safetyNumber: string });
+const device: t.Type<Device> = t.type({ deviceId: number, createdAt: number, current: boolean });
 
-export const group: t.Type<Group> = t.type({
+const group: t.Type<Group> = t.type({
   groupId: string,
   title: string,
   members: strings,
@@ -90,7 +91,29 @@ export const errorFields = shape(
 );
 export type ErrorFields = t.TypeOf<typeof errorFields>;
 
-/** The cause stays behind, since it may hold anything. */
+/** A value as it crosses the bridge: an error crosses as its fields. */
+export type OnWire<T> = T extends SealstreamError ? ErrorFields : T;
+
+/** Checks what the host answers, by the value's name in the table of members. */
+export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name]>> } = {
+  nothing: checked<void>('nothing', (value) => value === undefined),
+  text: string,
+  connection: connectionState,
+  devices: readonlyArray(device),
+  diagnostics,
+  enqueued: t.type({ clientMessageId: string }),
+  error: errorFields,
+  group,
+  groups: readonlyArray(group),
+  identityChange,
+  maybeGroup: checked<Group | undefined>('group', (value) => value === undefined || group.is(value)),
+  message: envelope,
+  receipt,
+  sendResult,
+  sendStatus,
+};
+
+/** The cause is left out, since it may hold anything. */
 export function fieldsOf(error: unknown): ErrorFields {
   const { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs } = asSealstreamError(error);
   return { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs };

@@ -1,17 +1,13 @@
 import { concat, defer, filter } from 'rxjs';
-import type { Client, Group, Groups, SendResult, SendStatus } from '../../client/api.js';
+import type { Client, Group, SendResult, SendStatus } from '../../client/api.js';
 import { SealstreamError, withDetails } from '../../core/errors.js';
 import type { Script, SentMessage } from './script.js';
 import { scriptedConsume } from './scripted-consumer.js';
+import { type ScriptedMembers, withDefaults } from './with-defaults.js';
 
 const SAFETY_NUMBER = '0123456789'.repeat(6);
 
-/** As a command does, it turns a throw into a rejection. */
-function promised<Args extends unknown[], T>(run: (...args: Args) => T): (...args: Args) => Promise<T> {
-  return (...args) => new Promise((resolve) => resolve(run(...args)));
-}
-
-function scriptedGroups(script: Script): Groups {
+function scriptedGroups(script: Script): ScriptedMembers {
   const { account, groups } = script;
   const change = (groupId: string, membersOf: (members: readonly string[]) => readonly string[]): Group => {
     const group = groups.get(groupId);
@@ -24,8 +20,8 @@ function scriptedGroups(script: Script): Groups {
     change(groupId, (members) => members.filter((member) => !accounts.includes(member)));
 
   return {
-    changes$: script.groupChanges$.asObservable(),
-    create: promised(({ title, members, admins = [] }) =>
+    'groups.changes$': script.groupChanges$,
+    'groups.create': ({ title, members, admins = [] }) =>
       script.setGroup({
         groupId: `group-${groups.size + 1}`,
         title,
@@ -33,16 +29,15 @@ function scriptedGroups(script: Script): Groups {
         admins: [...new Set([account, ...admins])],
         isMember: true,
       }),
-    ),
-    get: promised((groupId) => groups.get(groupId)),
-    list: promised(() => [...groups.values()]),
-    addMembers: promised((groupId, accounts) => change(groupId, (members) => [...members, ...accounts])),
-    removeMembers: promised(remove),
-    leave: promised((groupId) => void remove(groupId, [account])),
+    'groups.get': (groupId) => groups.get(groupId),
+    'groups.list': () => [...groups.values()],
+    'groups.addMembers': (groupId, accounts) => change(groupId, (members) => [...members, ...accounts]),
+    'groups.removeMembers': remove,
+    'groups.leave': (groupId) => void remove(groupId, [account]),
   };
 }
 
-/** A client with no Relay and no cryptography, which does what its script says and writes down what it is asked. */
+/** A client with no Relay and no cryptography. It behaves as the script says, and records what it is asked to do. */
 export function scriptedClient(script: Script): Client {
   const post = (
     message: Omit<SentMessage, 'clientMessageId'> & Partial<SentMessage>,
@@ -58,46 +53,46 @@ export function scriptedClient(script: Script): Client {
     return { id: `${script.account}/${clientMessageId}`, clientMessageId, sentAt: Date.now(), recipientDeviceCount: 1 };
   };
   const start = (): void => script.connection$.next({ state: 'connected' });
-  const stop = promised(() => script.connection$.next({ state: 'stopped' }));
+  const stop = (): void => script.connection$.next({ state: 'stopped' });
+  const { account, messages$, ephemeral$, receipts$, outbox$, connection$, diagnostics$, faults$ } = script;
 
-  const client: Client = {
-    account: script.account,
-    deviceId: 1,
-    consume: scriptedConsume(script, () => client),
-    messages$: script.messages$.asObservable(),
-    ephemeral$: script.ephemeral$.asObservable(),
-    receipts$: script.receipts$.asObservable(),
-    outbox$: script.outbox$.asObservable(),
-    sendStatus: (id) =>
-      concat(
-        defer(() => [script.statuses.get(id)]),
-        script.outbox$,
-      ).pipe(filter((status): status is SendStatus => status?.clientMessageId === id)),
-    connection$: script.connection$.asObservable(),
-    diagnostics$: script.diagnostics$.asObservable(),
-    identityChanges$: defer(() => concat([...script.untrusted.values()], script.identityChanges$)),
-    faults$: script.faults$.asObservable(),
-    groups: scriptedGroups(script),
-    devices: {
-      createLinkCode: promised(() => 'link-code'),
-      list: promised(() => [{ deviceId: 1, createdAt: 0, current: true }]),
-      remove: () => Promise.reject(new SealstreamError('UNKNOWN_DEVICE', "The test's account has no other device")),
+  const client: Client = withDefaults(
+    { account, deviceId: 1, consume: scriptedConsume(script, () => client), close: () => Promise.resolve(stop()) },
+    {
+      messages$,
+      ephemeral$,
+      receipts$,
+      outbox$,
+      connection$,
+      diagnostics$,
+      faults$,
+      sendStatus: (id) =>
+        concat(
+          defer(() => [script.statuses.get(id)]),
+          outbox$,
+        ).pipe(filter((status): status is SendStatus => status?.clientMessageId === id)),
+      identityChanges$: defer(() => concat([...script.untrusted.values()], script.identityChanges$)),
+      ...scriptedGroups(script),
+      'devices.createLinkCode': () => 'link-code',
+      'devices.list': () => [{ deviceId: 1, createdAt: 0, current: true }],
+      'devices.remove': () => {
+        throw new SealstreamError('UNKNOWN_DEVICE', "The test's account has no other device");
+      },
+      send: (to, body, options) => post({ to, body, ...options }, 'sent'),
+      enqueue: (to, body, options) => ({
+        clientMessageId: post({ to, body, ...options }, 'pending').clientMessageId,
+      }),
+      markRead: (messages) => void script.read.push(...messages),
+      markViewed: (messages) => void script.viewed.push(...messages),
+      discard: (id) => void script.discarded.push(id),
+      safetyNumber: () => SAFETY_NUMBER,
+      trustIdentity: (change) => void script.untrusted.delete(change.account),
+      rejectIdentity: (change) => void script.untrusted.delete(change.account),
+      startRelaySubscription: start,
+      startRetryRequestSubscription: start,
+      stopRelaySubscription: stop,
+      stop,
     },
-    send: promised((to, body, options) => post({ to, body, ...options }, 'sent')),
-    enqueue: promised((to, body, options) => ({
-      clientMessageId: post({ to, body, ...options }, 'pending').clientMessageId,
-    })),
-    markRead: promised((messages) => void script.read.push(...messages)),
-    markViewed: promised((messages) => void script.viewed.push(...messages)),
-    discard: promised((id) => void script.discarded.push(id)),
-    safetyNumber: promised(() => SAFETY_NUMBER),
-    trustIdentity: promised(({ account }) => void script.untrusted.delete(account)),
-    rejectIdentity: promised(({ account }) => void script.untrusted.delete(account)),
-    startRelaySubscription: start,
-    startRetryRequestSubscription: start,
-    stopRelaySubscription: stop,
-    stop,
-    close: stop,
-  };
+  );
   return client;
 }
