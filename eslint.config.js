@@ -11,28 +11,47 @@ const LAYERS = {
   mailbox: ['core', 'operators', 'wire'],
   transport: ['core', 'operators', 'wire', 'mailbox'],
   engine: ['core'],
-  crypto: ['core', 'wire'],
-  store: ['core', 'wire', 'crypto'],
-  client: ['core', 'operators', 'wire', 'mailbox', 'transport', 'crypto', 'store'],
+  protocol: ['core', 'wire', 'engine'],
+  store: ['core', 'wire', 'engine', 'protocol'],
+  client: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'protocol', 'store'],
+  platform: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'protocol', 'store', 'client', 'bridge'],
   relay: ['core', 'operators', 'wire'],
   bridge: ['core', 'operators', 'wire', 'client'],
   angular: ['core', 'client', 'bridge'],
-  testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'store', 'client', 'relay'],
+  testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'store', 'client', 'platform', 'relay'],
   cli: ['entries'],
 };
-const MAY_USE_LIBSIGNAL = ['crypto', 'engine', 'relay'];
-const MAY_NOT_USE_NODE = ['core', 'operators', 'mailbox', 'angular'];
+/** Only these may name Node or a native module. All else bundles for a browser with no polyfill. */
+const NODE_ONLY = [
+  'src/{platform/node,engine/libsignal,relay,cli,testing}/**',
+  'src/bridge/{node-socket,host-handshake}.ts',
+  'src/entries/{index,cli,crypto-thread,bridge-node,mailbox-node}.ts',
+];
+const portable = 'This code runs in browsers. Take what it needs from the platform.';
+const NOT_IN_BROWSERS = [
+  { regex: '^(node:|@signalapp/|(ws|undici|pg|pino)$)|/(platform/node|engine/libsignal)/', message: portable },
+  { regex: '^\.\./(node|libsignal)/', message: portable },
+];
 
-function layerRule([layer, allowed]) {
-  const forbidden = [...Object.keys(LAYERS), 'entries'].filter((other) => other !== layer && !allowed.includes(other));
+/** `features/` plugs into the inbox and the outbox, which know no feature and not each other. */
+const PIPELINES = { inbox: ['features', 'outbox'], outbox: ['features', 'inbox'] };
+
+function importRules(folder, forbidden, message) {
   const patterns = [
-    { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${layer} may import: ${allowed.join(', ')}.` },
+    { regex: `^(\.\./)+(${forbidden.join('|')})/`, message },
     { regex: '^sealstream', message: 'Import by relative path inside src/.' },
   ];
-  if (!MAY_USE_LIBSIGNAL.includes(layer)) patterns.push({ regex: 'libsignal-client', message: 'Use src/crypto.' });
-  if (MAY_NOT_USE_NODE.includes(layer)) patterns.push({ regex: '^node:', message: 'This layer runs in browsers.' });
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  const restrict = (all) => ({ 'no-restricted-imports': ['error', { patterns: all }] });
+  return [
+    { files: [`src/${folder}/**`], rules: restrict(patterns) },
+    { files: [`src/${folder}/**`], ignores: NODE_ONLY, rules: restrict([...patterns, ...NOT_IN_BROWSERS]) },
+  ];
 }
+
+const outside = (layer) =>
+  [...Object.keys(LAYERS), 'entries'].filter((other) => other !== layer && !LAYERS[layer].includes(other));
+const refusing = (names, message) => names.map((name) => ({ name, message }));
+const NODE_GLOBALS = refusing(['Buffer', 'process', 'global', 'require', 'setImmediate', '__dirname'], portable);
 
 const injected = 'Take time and chance from outside, so that tests can drive them.';
 
@@ -47,11 +66,17 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  Object.entries(LAYERS).map(layerRule),
+  Object.entries(LAYERS).map(([layer, allowed]) =>
+    importRules(layer, outside(layer), `src/${layer} may import: ${allowed.join(', ')}.`),
+  ),
+  Object.entries(PIPELINES).map(([pipeline, unknown]) =>
+    importRules(`client/${pipeline}`, [...outside('client'), ...unknown], `The ${pipeline} is given what it needs.`),
+  ),
+  { files: ['src/**'], ignores: NODE_ONLY, rules: { 'no-restricted-globals': ['error', ...NODE_GLOBALS] } },
   {
-    files: ['src/{operators,mailbox,client,crypto,store}/**'],
+    files: ['src/{operators,mailbox,client,protocol,store}/**'],
     rules: {
-      'no-restricted-globals': ['error', ...['setTimeout', 'setInterval'].map((name) => ({ name, message: injected }))],
+      'no-restricted-globals': ['error', ...NODE_GLOBALS, ...refusing(['setTimeout', 'setInterval'], injected)],
       'no-restricted-properties': [
         'error',
         { object: 'Date', property: 'now', message: injected },

@@ -1,9 +1,10 @@
 import { expect } from 'chai';
 import { memoryStore } from 'sealstream';
-import { lockLink } from '../../src/client/link.js';
-import { linkSecrets, newLinkCode } from '../../src/crypto/link-code.js';
-import { localDevice } from '../../src/crypto/local-device.js';
-import { Sessions } from '../../src/crypto/sessions.js';
+import { lockLink } from '../../src/client/features/devices/link.js';
+import { libsignal } from '../../src/engine/libsignal/libsignal.js';
+import { linkSecrets, newLinkCode } from '../../src/protocol/link-code.js';
+import { Sessions } from '../../src/protocol/sessions.js';
+import { localOf } from '../protocol/support.js';
 import { accountIdOf } from '../../src/wire/account-name.js';
 import { codeOf, secretsOf, withDevices } from './groups/support.js';
 
@@ -168,7 +169,7 @@ describe('Devices', () => {
         const { identityPrivateKey, accessKey } = secretsOf(mallory);
         const made = { version: 1 as const, account: 'alice', identityPrivateKey, accessKey, pins: [], groups: [] };
         const { linkId } = linkSecrets(linkCode);
-        const payload = lockLink({ linkId, key: Buffer.from(linkId, 'base64url').toString('base64') }, made);
+        const payload = lockLink(libsignal, { linkId, key: Buffer.from(linkId, 'base64url').toString('base64') }, made);
         intercept({ route: 'devices/link/read', times: 1 }, { body: { payload } });
         expect(await codeOf(device('alice', { linkCode }))).to.equal('LINK_CODE_INVALID');
         expect(await idsAt(alice)).to.eql([1]);
@@ -215,7 +216,7 @@ describe('Devices', () => {
         const { identityPrivateKey } = secretsOf(mallory);
         settings.set('enrolment', { ...settings.get('enrolment'), identityPrivateKey });
         planted.sql.run('DELETE FROM sessions');
-        const sessions = new Sessions(localDevice(secretsOf(planted)), keys, new Date(wallNow()));
+        const sessions = new Sessions(libsignal, localOf(secretsOf(planted)), keys, wallNow());
         const { deviceId, registrationId, signedKey } = alicesKeys.devices[0];
         await sessions.start(
           alicesKeys.accountId,
@@ -223,7 +224,7 @@ describe('Devices', () => {
           { deviceId, registrationId, signedKey },
           'durable',
         );
-        sessions.flush();
+        sessions.save();
         await planted.restart();
         const changes = record<any>(bob.identityChanges$);
         await planted.send('bob', 'forged');

@@ -1,11 +1,11 @@
 import { PrivateKey } from '@signalapp/libsignal-client';
-import { writePayload } from '../../src/client/content/payload.js';
-import { writePlaintext } from '../../src/client/content/plaintext.js';
-import { identifiedEnvelope } from '../../src/crypto/envelopes.js';
-import { localDevice } from '../../src/crypto/local-device.js';
-import { Sessions } from '../../src/crypto/sessions.js';
+import { libsignal } from '../../src/engine/libsignal/libsignal.js';
+import { writePayload } from '../../src/protocol/content.js';
+import { identifiedEnvelope } from '../../src/protocol/envelopes.js';
+import { writePlaintext } from '../../src/protocol/plaintext.js';
+import { Sessions } from '../../src/protocol/sessions.js';
 import { accountIdOf } from '../../src/wire/account-name.js';
-import { base64, join, randomId } from '../relay/support/wire-client.js';
+import { join, randomId } from '../relay/support/wire-client.js';
 
 const NO_STORAGE: any = { session: () => undefined, saveSession: () => undefined };
 
@@ -24,15 +24,15 @@ export async function peersOf(client, transport) {
 
   return async (name: string) => {
     const peer = await join(transport, name, { identity });
-    const local = localDevice({ ...peer, identityPrivateKey: base64(identity.serialize()) });
-    const sessions = new Sessions(local, NO_STORAGE, new Date());
+    const local = { ...peer, identityPrivateKey: identity.serialize() };
+    const sessions = new Sessions(libsignal, local, NO_STORAGE, Date.now());
     await sessions.start(accountId, identityKey, { deviceId, registrationId, signedKey }, 'durable');
 
     const content = { kind: 'message', from: name, clientMessageId: '1', tag: 't', sentAt: 1 } as const;
     const payload = writePayload({ ...content, encoding: 'utf8', wantsReceipt: true }, Buffer.from('hello'));
-    const plaintext = writePlaintext({ serial: 1, ephemeral: false, accessKey: peer.accessKey, replaces: [], payload });
-    const ciphertext = await sessions.encrypt({ accountId, deviceId }, identityKey, 'durable', plaintext);
-    const envelope = identifiedEnvelope({ serial: 1, application: true }, ciphertext);
+    const plaintext = writePlaintext({ serial: 1, ephemeral: false, accessKey: peer.accessKey, replaces: [], payload, capabilities: 0 });
+    const [ciphertext] = await sessions.encrypt({ accountId, deviceId, identityKey }, 'durable', [plaintext]);
+    const envelope = identifiedEnvelope({ serial: 1, application: true, ciphertext });
     await peer.post({ key: randomId(), accountId, envelopes: [{ deviceId, registrationId, envelope }] });
     return peer;
   };

@@ -2,8 +2,7 @@ import { expect } from 'chai';
 import { firstValueFrom, take, toArray } from 'rxjs';
 import { createClient, memoryStore } from 'sealstream';
 import { openClient } from '../../src/client/open-client.js';
-import { systemRuntime } from '../../src/core/runtime.js';
-import { nodeNetwork } from '../../src/transport/node-network.js';
+import { nodePlatform } from '../../src/platform/node/platform.js';
 import { cleanUps, quiet, serve } from '../relay/support/server.js';
 
 describe('A group of 100 accounts with 2 devices each, on a real Relay', () => {
@@ -17,9 +16,9 @@ describe('A group of 100 accounts with 2 devices each, on a real Relay', () => {
     const optionsOf = (account) => ({ relayUrl, account, store: memoryStore(), logger: quiet, autoStart: false });
 
     const paths: string[] = [];
-    const network = nodeNetwork();
+    const { network, ...platform } = nodePlatform();
     const request: typeof network.request = (sent) => (paths.push(new URL(sent.url).pathname), network.request(sent));
-    const sender = await openClient(optionsOf('user0'), { runtime: systemRuntime, network: { ...network, request } });
+    const sender = await openClient(optionsOf('user0'), { ...platform, network: { ...network, request } });
     const accounts = Array.from({ length: 100 }, (_, index) => `user${index}`);
     for (const account of accounts) {
       const first = account === sender.account ? sender : await createClient(optionsOf(account));

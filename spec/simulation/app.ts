@@ -4,7 +4,7 @@ import { openClient } from '../../src/client/open-client.js';
 import type { ClientOptions } from '../../src/client/options.js';
 import { SECOND_MS } from '../../src/core/durations.js';
 import { hasCode, type SealstreamError } from '../../src/core/errors.js';
-import { onThisThread } from '../../src/crypto/offload/tasks.js';
+import { inProcess } from '../../src/platform/node/in-process.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
 import { SILENT } from '../../src/testing/world/relay-host.js';
 import { type Cast, storeWith } from './cast.js';
@@ -41,8 +41,6 @@ export function appOn(
   const host = stage.addHost(account, self.deviceId);
   const note = (happening: Happening) => stage.note(host.name, happening);
   const dice = chance(run.seed, host.name);
-  // Real threads have no place in virtual time, but their tasks can run here.
-  const offload = chance(run.seed, `threads of ${host.name}`).odds(0.5) ? onThisThread : undefined;
   const store = storeWith(rows, run);
   const disk = diskUnder(bug.store?.(store) ?? store, bug.disk);
   /** The client's id for each message that it took in, and the app's. */
@@ -103,7 +101,7 @@ export function appOn(
     };
     const client = await openClient(
       { ...all, handlerTimeoutMs: HANDLER_TIMEOUT_MS },
-      { runtime: life.machine, offload, ...life },
+      { ...inProcess, runtime: life.machine, ...life },
     );
     const whileAlive = (listener) => (value) => life.machine.isAlive() && listener(value);
     client.faults$.subscribe(whileAlive(reported));

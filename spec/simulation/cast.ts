@@ -1,9 +1,11 @@
 import { Database } from '@signalapp/sqlcipher';
 import { openClient } from '../../src/client/open-client.js';
+import { inProcess } from '../../src/platform/node/in-process.js';
+import { connect } from '../../src/platform/node/sqlcipher.js';
+import { memoryStore } from '../../src/platform/node/stores.js';
 import type { RelayStorage } from '../../src/relay/storage/port.js';
 import { migrate } from '../../src/store/migrate.js';
-import { connect } from '../../src/store/sql.js';
-import { memoryStore, openStore, type Store, storeOver } from '../../src/store/store.js';
+import { openStore, type Store, storeOver } from '../../src/store/store.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
 import { execute, type Run } from '../../src/testing/run.js';
 import { SILENT } from '../../src/testing/world/relay-host.js';
@@ -57,7 +59,7 @@ export const cast = once(async ({ run, boot, addHost }) => {
     const { machine, network } = boot(addHost(account, deviceId));
     const linkCode = deviceId > 1 ? await opened[0].client.devices.createLinkCode() : undefined;
     const options = { relayUrl: RELAY_URL, account, store: memoryStore(), linkCode, logger: SILENT };
-    opened.push({ ...options, client: await openClient(options, { runtime: machine, network }) });
+    opened.push({ ...options, client: await openClient(options, { ...inProcess, runtime: machine, network }) });
     await run.advance(0);
   }
   const { groupId } = await opened[0].client.groups.create({ title: 'All', members: ['bob', 'carol'] });

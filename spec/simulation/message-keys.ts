@@ -8,11 +8,12 @@ import {
   SignalMessage,
 } from '@signalapp/libsignal-client';
 import MultiRecipientMessage from '@signalapp/libsignal-client/dist/SealedSenderMultiRecipientMessage.js';
-import { identityStore, localDevice } from '../../src/crypto/local-device.js';
+import type { Enrolment } from '../../src/store/settings.js';
 import type { Sql } from '../../src/store/sql.js';
 import { tablesOf } from '../../src/store/tables.js';
 import type { Traffic } from '../../src/testing/world/api.js';
 import { accountIdOf } from '../../src/wire/account-name.js';
+import { identityStoreOf } from '../protocol/support.js';
 
 const HEADER_BYTES = 10;
 /** In a prekey message, the protobuf field that holds the message proper. */
@@ -20,7 +21,7 @@ const INNER_MESSAGE_FIELD = 4;
 
 export const POST_ROUTES = ['delivery/send', 'sealed/send', 'sealed/group'];
 
-export type Self = Parameters<typeof localDevice>[0];
+export type Self = Enrolment & { accountId: string; deviceId: number };
 
 /** The address and the secrets of the device that owns a store. */
 export function selfOf(sql: Sql): Self {
@@ -64,7 +65,7 @@ function useOf(type: CiphertextMessageType, bytes: Buffer): { key: string; ciphe
 
 /** The message keys behind every post that set out, whatever became of it. `enrolments` hold the keys to the seals. */
 export async function keyUses(posts: readonly Traffic[], enrolments: readonly Self[]) {
-  const identities = new Map(enrolments.map((self) => [self.accountId, identityStore(localDevice(self))]));
+  const identities = new Map(enrolments.map((self) => [self.accountId, identityStoreOf(self)]));
   const uses: { post: Traffic; key: string; ciphertext: string }[] = [];
   const seen = new Set<string>();
 

@@ -23,7 +23,7 @@ export interface DiagnosticSources {
   readonly closed$: Observable<unknown>;
 }
 
-const isSame = (a: object, b: object): boolean => JSON.stringify(a) === JSON.stringify(b);
+const isSame = <T>(a: T, b: T): boolean => JSON.stringify(a) === JSON.stringify(b);
 
 /** Costs nothing until it is watched. While a message is pending, its age is reported every second. */
 export function diagnostics(

@@ -1,9 +1,10 @@
 export type * from '../client/api.js';
-export { createClient } from '../client/open-client.js';
 export type { ClientOptions, Hooks } from '../client/options.js';
 export { type HostedRelayWakeResult, pullHostedRelayAfterWake } from '../client/wake.js';
 export { type ErrorCode, SealstreamError } from '../core/errors.js';
 export type { Logger } from '../core/logger.js';
 export type { ConnectionState } from '../mailbox/contract.js';
-export { memoryStore, sqliteStore, type Store } from '../store/store.js';
+export { createClient } from '../platform/node/create-client.js';
+export { memoryStore, sqliteStore } from '../platform/node/stores.js';
+export type { Store } from '../store/store.js';
 export type { SignalProtocolRelayServer } from '../transport/relay-server.js';

@@ -1,26 +1,27 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { blankGroup, replay } from '../../../src/client/groups/chain.js';
-import { readRevision, writeRevision } from '../../../src/client/groups/revision.js';
-import { lockLink, unlockLink } from '../../../src/client/link.js';
-import { newAccountSecrets, publicHalf } from '../../../src/crypto/identity.js';
-import { linkSecrets, newLinkCode } from '../../../src/crypto/link-code.js';
-import { lockBox, newBoxKey } from '../../../src/crypto/secret-box.js';
+import { blankGroup, replay } from '../../../src/client/features/groups/chain.js';
+import { readRevision, writeRevision } from '../../../src/client/features/groups/revision.js';
+import { lockLink, unlockLink } from '../../../src/client/features/devices/link.js';
+import { libsignal } from '../../../src/engine/libsignal/libsignal.js';
+import { newAccountSecrets, publicKeyOf } from '../../../src/protocol/keys.js';
+import { linkSecrets, newLinkCode } from '../../../src/protocol/link-code.js';
+import { lockBox, newBoxKey } from '../../../src/protocol/secret-box.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
 
 const SEEDED = { seed: 5, numRuns: 100 };
 const key = newBoxKey();
 
 function person(account): any {
-  const secrets = newAccountSecrets();
-  const identityKey = publicHalf(secrets.identityPrivateKey);
+  const secrets = newAccountSecrets(libsignal);
+  const identityKey = publicKeyOf(libsignal, secrets.identityPrivateKey);
   return { ...secrets, account, accountId: accountIdOf(account), deviceId: 1, identityKey };
 }
 const people = ['a', 'b', 'c', 'd', 'e'].map(person);
 const impostors = people.map(({ account }) => person(account));
 const entryOf = ({ account, identityKey }) => ({ account, identityKey });
 const founding = { number: 1, add: people.slice(0, 3).map(entryOf), remove: [], promote: [people[0].accountId] };
-const signed = (signer, change): any => ({ ...readRevision(key, writeRevision(signer, key, change).box), at: 0 });
+const signed = (signer, change): any => ({ ...readRevision(libsignal, key, writeRevision(libsignal, signer, key, change).box), at: 0 });
 const noPins = { pinOf: () => undefined };
 
 function flipped(box, at) {
@@ -77,9 +78,9 @@ describe('Group revisions', () => {
   it('[K8] read back as written, and not with one bit changed or under another key', () => {
     fc.assert(
       fc.property(fc.string({ unit: 'binary', maxLength: 100 }), fc.nat(), (title, at) => {
-        const { box, hash } = writeRevision(people[0], key, { ...founding, title });
-        expect(readRevision(key, box)).to.deep.include({ ...founding, title, hash });
-        expect([readRevision(key, flipped(box, at)), readRevision(newBoxKey(), box)]).to.eql([undefined, undefined]);
+        const { box, hash } = writeRevision(libsignal, people[0], key, { ...founding, title });
+        expect(readRevision(libsignal, key, box)).to.deep.include({ ...founding, title, hash });
+        expect([readRevision(libsignal, key, flipped(box, at)), readRevision(libsignal, newBoxKey(), box)]).to.eql([undefined, undefined]);
       }),
       SEEDED,
     );
@@ -92,8 +93,8 @@ describe('Group revisions', () => {
     );
     fc.assert(
       fc.property(texts, fc.base64String(), (text, garbage) => {
-        expect(readRevision(key, lockBox(key, 'sealstream group revision v1\n', text))).to.equal(undefined);
-        expect(readRevision(key, garbage)).to.equal(undefined);
+        expect(readRevision(libsignal, key, lockBox(libsignal, key, 'sealstream group revision v1\n', text))).to.equal(undefined);
+        expect(readRevision(libsignal, key, garbage)).to.equal(undefined);
       }),
       SEEDED,
     );
@@ -157,12 +158,12 @@ describe('Link codes', () => {
         const secrets = linkSecrets(code);
         const pins = pinned.map((name) => ({ accountId, identityKey, name }));
         const payload = { version: 1 as const, account: 'a', identityPrivateKey, accessKey, pins, groups: [] };
-        const box = lockLink(secrets, payload);
-        expect(unlockLink(secrets, box)).to.eql(payload);
-        invalid(() => unlockLink(secrets, flipped(box, at)));
-        invalid(() => unlockLink(linkSecrets(newLinkCode()), box));
+        const box = lockLink(libsignal, secrets, payload);
+        expect(unlockLink(libsignal, secrets, box)).to.eql(payload);
+        invalid(() => unlockLink(libsignal, secrets, flipped(box, at)));
+        invalid(() => unlockLink(libsignal, linkSecrets(newLinkCode()), box));
         for (const other of [anything, { ...payload, version: 2 }])
-          invalid(() => unlockLink(secrets, lockLink(secrets, other as any)));
+          invalid(() => unlockLink(libsignal, secrets, lockLink(libsignal, secrets, other as any)));
       }),
       SEEDED,
     );

@@ -8,12 +8,14 @@ import MultiRecipientMessage from '@signalapp/libsignal-client/dist/SealedSender
 import { SignJWT } from 'jose';
 import { memoryStore } from 'sealstream';
 import { inWorld, type World, type WorldOptions } from 'sealstream/testing';
-import { writeRevision } from '../../../src/client/groups/revision.js';
-import { publicHalf } from '../../../src/crypto/identity.js';
-import { identityStore, localDevice, protocolAddress } from '../../../src/crypto/local-device.js';
+import { writeRevision } from '../../../src/client/features/groups/revision.js';
+import { libsignal } from '../../../src/engine/libsignal/libsignal.js';
+import { addressOf } from '../../../src/engine/libsignal/stores.js';
+import { publicKeyOf } from '../../../src/protocol/keys.js';
 import { openStore, storeOver } from '../../../src/store/store.js';
 import { tablesOf } from '../../../src/store/tables.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
+import { identityStoreOf } from '../../protocol/support.js';
 
 export const registration = { secret: 's'.repeat(32), issuer: 'app', audience: 'relay' };
 
@@ -84,7 +86,7 @@ export function secretsOf(device) {
   return {
     ...enrolment,
     accountId: accountIdOf(device.account),
-    identityKey: publicHalf(enrolment.identityPrivateKey),
+    identityKey: publicKeyOf(libsignal, enrolment.identityPrivateKey),
   };
 }
 
@@ -92,7 +94,7 @@ export function secretsOf(device) {
 export function forge(holder, { groupId }, signer, change) {
   const { key, head, hashes } = holder.tables().groups.get(groupId);
   const next = { add: [], remove: [], promote: [], number: head + 1, previous: hashes.at(-1), ...change };
-  return writeRevision(signer, key, next).box;
+  return writeRevision(libsignal, signer, key, next).box;
 }
 
 export const senderKeysOf = (device) =>
@@ -106,13 +108,13 @@ export async function unsealed(post, recipient) {
   const self = secretsOf(recipient);
   const message = new MultiRecipientMessage(Buffer.from(post.body.envelope, 'base64'));
   const bytes = message.messageForRecipient(message.recipientsByServiceIdString()[self.accountId]);
-  const contents = (await sealedSenderDecryptToUsmc(bytes, identityStore(localDevice(self)))).contents();
+  const contents = (await sealedSenderDecryptToUsmc(bytes, identityStoreOf(self))).contents();
   return SenderKeyMessage.deserialize(contents);
 }
 
 /** Whether libsignal opens the message with any of these sender keys. */
 export async function opens(records, message) {
-  const sender = protocolAddress({ accountId: accountIdOf('anybody'), deviceId: 1 });
+  const sender = addressOf({ accountId: accountIdOf('anybody'), deviceId: 1 });
   const tries = records.map((record) => {
     const store: any = { getSenderKey: async () => SenderKeyRecord.deserialize(record), saveSenderKey: async () => {} };
     return groupDecrypt(sender, store, message.serialize());

@@ -1,8 +1,8 @@
 import { DecryptionErrorMessage, PlaintextContent } from '@signalapp/libsignal-client';
 import { expect } from 'chai';
 import { inWorld } from 'sealstream/testing';
-import { identifiedEnvelope } from '../../../src/crypto/envelopes.js';
-import { newAccountSecrets, publicHalf } from '../../../src/crypto/identity.js';
+import { identifiedEnvelope } from '../../../src/protocol/envelopes.js';
+import { newIdentityKey } from '../../protocol/support.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
 import { serve } from './rogue.js';
 import { glassStore, watch } from './support.js';
@@ -13,8 +13,8 @@ let lastSerial = 0;
 /** A retry request in anybody's name, for the envelope with `serial`, that shows the ratchet key of `original`. */
 function request(from, deviceId, original, serial = Number(original.readBigUInt64BE(2))) {
   const error = DecryptionErrorMessage.forOriginal(original.subarray(11), original[10], serial, 1);
-  const ciphertext = PlaintextContent.from(error).asCiphertextMessage();
-  const envelope = identifiedEnvelope({ serial: ++lastSerial, application: false }, ciphertext);
+  const ciphertext = { type: 8, bytes: PlaintextContent.from(error).serialize() };
+  const envelope = identifiedEnvelope({ serial: ++lastSerial, application: false, ciphertext });
   return { envelope, sender: { accountId: accountIdOf(from), deviceId } };
 }
 
@@ -51,7 +51,7 @@ describe('forged retry requests', () => {
     it(`[K5] get no copy for a device whose ${changed} is no longer the one that it was made for`, () =>
       inWorld(async (world) => {
         const { glass, toBob, ask, resends } = await scene(world);
-        const other = changed === 'identityKey' ? publicHalf(newAccountSecrets().identityPrivateKey) : 0;
+        const other = changed === 'identityKey' ? newIdentityKey() : 0;
         glass.run(
           `UPDATE contacts SET record = json_set(record, '$.${changed}', ?) WHERE account_id = ?`,
           other,

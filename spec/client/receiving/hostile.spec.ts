@@ -2,7 +2,7 @@ import { IdentityKeyPair, PrivateKey, SenderCertificate, ServerCertificate } fro
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { inWorld } from 'sealstream/testing';
-import { toBase64 } from '../../../src/crypto/bytes.js';
+import { toBase64 } from '../../../src/core/bytes.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
 import { content, payloadOf, rawPayload, rogue, serve } from './rogue.js';
 import { bodies, glassStore, IDENTIFIED, watch } from './support.js';
@@ -46,12 +46,12 @@ async function inTurn(items, task) {
 }
 
 describe('a hostile peer', () => {
-  it('[Y5] changes nothing with content that is unknown, ill-typed, oversized, nested or under a forged name', () =>
+  it('[Y5] changes nothing with content that is ill-typed, oversized, nested or under a forged name', () =>
     inWorld(async (world) => {
       const { mallory, expectRefused } = await scene(world);
       const wrongFields = [
-        { kind: 'poll' },
-        { kind: '__proto__' },
+        { kind: '' },
+        { kind: 7 },
         { from: 'alice' },
         { from: 'bob' },
         { from: 'MALLORY' },
@@ -67,9 +67,12 @@ describe('a hostile peer', () => {
         payloadOf(content('mallory'), '').subarray(0, 40),
         ...['', 'null', nested(50_000), `{"__proto__":${JSON.stringify(content('mallory'))}}`].map(rawPayload),
       ];
-      const plaintexts = sample(fc.uint8Array({ maxLength: 200, size: 'max' }), 40);
-      const letters = [...payloads.map((payload) => ({ payload })), ...plaintexts.map((plaintext) => ({ plaintext }))];
-      await expectRefused(await inTurn(letters, mallory.write));
+      const plaintexts = sample(fc.uint8Array({ maxLength: 200, size: 'max' }), 40).map((noise) =>
+        // A later version is kept, not refused.
+        noise.fill(noise[16] & 1, 16, 17),
+      );
+      const mail = [...payloads.map((payload) => ({ payload })), ...plaintexts.map((plaintext) => ({ plaintext }))];
+      await expectRefused(await inTurn(mail, mallory.write));
     }));
 
   it('[K2] cannot name a sender, a recipient or a prototype through extra fields', () =>
@@ -124,7 +127,7 @@ describe('a hostile peer', () => {
         ...{ state: 'delivered', clientMessageIds: ['to-mallory'], at: 0, serials: [1], groupId, senderKey: key },
         group: { groupId, key, revision: 1, hash: groupId },
       });
-      const kinds = fc.constantFrom('message', 'receipt', 'sender-key', 'group', 'lost', 'linked');
+      const kinds = fc.constantFrom('message', 'receipt', 'sender-key', 'group', 'lost', 'linked', 'synced');
       const changes = fc.dictionary(
         fc.constantFrom(...Object.keys(all)),
         fc.oneof(fc.constant(undefined), fc.jsonValue()),
@@ -146,9 +149,10 @@ describe('a hostile peer', () => {
       const { bob, mallory, taken, expectRefused } = await scene(world);
       const carol = await rogue(world, 'carol', bob);
       const [root, server] = [PrivateKey.generate(), PrivateKey.generate()];
-      const { accountId, identity } = mallory.local;
+      const { accountId, identityPrivateKey } = mallory.local;
+ const identityKey = PrivateKey.deserialize(identityPrivateKey).getPublicKey();
       const signer = ServerCertificate.new(1, server.getPublicKey(), root);
-      const forged = SenderCertificate.new(accountId, null, 1, identity.publicKey, 2 ** 50, signer, server);
+      const forged = SenderCertificate.new(accountId, null, 1, identityKey, 2 ** 50, signer, server);
       const { certificate, expiresAt } = mallory.certificate;
       await expectRefused([
         await mallory.say('forged', toBase64(forged.serialize())),

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { inWorld } from 'sealstream/testing';
-import { newAccountSecrets, publicHalf } from '../../../src/crypto/identity.js';
+import { newIdentityKey } from '../../protocol/support.js';
 import { bodies, IDENTIFIED, join, latest, numbered, refusalOf, sendAll, tamper, VOUCHED, watch } from './support.js';
 
 /** Alice and Bob have talked. */
@@ -152,7 +152,7 @@ describe('identities', () => {
     inWorld(VOUCHED, async (world) => {
       const { alice, bob, changes } = await acquainted(world, IDENTIFIED);
       await world.client('alice', { linkCode: await alice.devices.createLinkCode() });
-      const identityKey = publicHalf(newAccountSecrets().identityPrivateKey);
+      const identityKey = newIdentityKey();
       world.intercept({ client: bob, route: 'keys/claim' }, async (_, forward) => ({
         body: { accounts: (await forward()).body.accounts.map((keys) => ({ ...keys, identityKey })) },
       }));
@@ -167,7 +167,7 @@ describe('identities', () => {
   it('[K2] refuses prekeys that the pinned identity did not sign', () =>
     inWorld(async ({ client, intercept }) => {
       const [alice] = [await client('alice'), await client('bob')];
-      const identityKey = publicHalf(newAccountSecrets().identityPrivateKey);
+      const identityKey = newIdentityKey();
       intercept({ route: 'keys/claim' }, async (_, forward) => ({
         body: { accounts: (await forward()).body.accounts.map((keys) => ({ ...keys, identityKey })) },
       }));

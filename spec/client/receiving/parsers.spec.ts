@@ -1,11 +1,12 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { decodeBody, encodeBody, encodingOf, readPayload, writePayload } from '../../../src/client/content/payload.js';
-import { readPlaintext, writePlaintext } from '../../../src/client/content/plaintext.js';
+import { decodeBody, encodeBody } from '../../../src/protocol/body.js';
+import { readPayload, writePayload } from '../../../src/protocol/content.js';
+import { readPlaintext, writePlaintext } from '../../../src/protocol/plaintext.js';
 import { content, rawPayload } from './rogue.js';
 
 const check = (...parts) => fc.assert((fc.property as any)(...parts), { seed: 8, numRuns: 500 });
-const bytes = fc.uint8Array({ maxLength: 600, size: 'max' }).map((array) => Buffer.from(array));
+const bytes = fc.uint8Array({ maxLength: 600, size: 'max' });
 const plaintexts = fc.record(
   {
     serial: fc.maxSafeNat(),
@@ -13,6 +14,7 @@ const plaintexts = fc.record(
     accessKey: fc.uint8Array({ minLength: 16, maxLength: 16 }).map((key) => Buffer.from(key).toString('base64')),
     replaces: fc.array(fc.maxSafeNat(), { maxLength: 6 }),
     payload: bytes,
+    capabilities: fc.nat(),
   },
   { noNullPrototype: true },
 );
@@ -37,11 +39,12 @@ describe('a plaintext', () => {
       } catch (error) {
         return void expect(error).to.include({ code: 'INVALID_ENVELOPE' });
       }
+      if (read === 'unknown') return void expect(changed[16]).to.be.above(1);
       expect(read.payload.length + 8 * read.replaces.length + 47).to.be.at.most(changed.length);
     }));
 
-  it('asks for an upgrade when its version is newer', () => {
-    expect(() => readPlaintext(Buffer.alloc(160).fill(2, 16, 17))).to.throw('Upgrade sealstream');
+  it('is left for a later release when its version is newer', () => {
+    expect(readPlaintext(Buffer.alloc(160).fill(2, 16, 17))).to.equal('unknown');
   });
 });
 
@@ -53,10 +56,10 @@ describe('a payload', () => {
       fc.oneof(fc.string({ unit: anyUnit }), fc.uint8Array()),
       fc.string({ unit: anyUnit, minLength: 1 }),
       (body, clientMessageId) => {
-        const encoding = encodingOf(body);
+        const { encoding, bytes } = encodeBody(body);
         const sent: any = content('alice', { encoding, clientMessageId });
-        const read: any = readPayload(writePayload(sent, encodeBody(body, encoding)));
-        expect([read.content, decodeBody(read)]).to.eql([sent, body]);
+        const read: any = readPayload(writePayload(sent, bytes));
+        expect([read.content, decodeBody({ encoding, bytes: read.body })]).to.eql([sent, body]);
       },
     ));
 

@@ -1,12 +1,13 @@
 import { memoryStore, pullHostedRelayAfterWake } from 'sealstream';
-import { writePayload } from '../../../src/client/content/payload.js';
-import { writePlaintext } from '../../../src/client/content/plaintext.js';
-import { envelopeFor, identifiedEnvelope } from '../../../src/crypto/envelopes.js';
-import { localDevice } from '../../../src/crypto/local-device.js';
-import { Sessions } from '../../../src/crypto/sessions.js';
+import { libsignal } from '../../../src/engine/libsignal/libsignal.js';
+import { OWN_CAPABILITIES, writePayload } from '../../../src/protocol/content.js';
+import { Envelopes, identifiedEnvelope } from '../../../src/protocol/envelopes.js';
+import { writePlaintext } from '../../../src/protocol/plaintext.js';
+import { Sessions } from '../../../src/protocol/sessions.js';
 import { openStore } from '../../../src/store/store.js';
 import { tablesOf } from '../../../src/store/tables.js';
 import { accountIdOf } from '../../../src/wire/account-name.js';
+import { localOf } from '../../protocol/support.js';
 
 export const content = (from, fields = {}) => ({
   ...{ kind: 'message', from, clientMessageId: 'id', tag: 'tag', sentAt: 0, encoding: 'utf8', wantsReceipt: false },
@@ -37,25 +38,25 @@ export async function rogue({ client, advance, hold, wallNow }, account, victim)
   const tables = tablesOf(openStore(store));
   const enrolment: any = tables.settings.get('enrolment');
   const sender = { accountId: accountIdOf(account), deviceId: 1 };
-  const local = localDevice({ ...enrolment, ...sender });
+  const local = localOf({ ...enrolment, ...sender });
   const peer = { ...tables.contacts.get(accountIdOf(victim.account))!, deviceId: 1 };
-  const sessions = new Sessions(local, tables.keys, new Date(wallNow()));
+  const sessions = new Sessions(libsignal, local, tables.keys, wallNow());
   let lastSerial = 0;
 
-  async function write({ payload, plaintext, ciphertext, certificate, sealer = local, replaces = [] }: any) {
+  async function write({ payload, plaintext, certificate, replaces = [], rewrite = (bytes) => bytes }: any) {
     const header = { serial: ++lastSerial, application: true };
-    plaintext ??=
-      payload && writePlaintext({ ...header, ephemeral: false, accessKey: enrolment.accessKey, replaces, payload });
-    ciphertext ??= await sessions.encrypt(peer, peer.identityKey, 'durable', plaintext);
-    return certificate
-      ? { envelope: await envelopeFor(sealer, peer, header, ciphertext, certificate) }
-      : { envelope: identifiedEnvelope(header, ciphertext), sender };
+    const fields = { ephemeral: false, accessKey: enrolment.accessKey, capabilities: OWN_CAPABILITIES };
+    plaintext ??= rewrite(writePlaintext({ ...header, ...fields, replaces, payload }));
+    const [ciphertext] = await sessions.encrypt(peer, 'durable', [plaintext]);
+    if (!certificate) return { envelope: identifiedEnvelope({ ...header, ciphertext }), sender };
+    const envelopes = new Envelopes(libsignal, local, undefined);
+    return { envelope: (await envelopes.seal(certificate, peer.identityKey, [{ ...header, ciphertext }]))[0] };
   }
 
   return {
     local,
     certificate: tables.settings.get('certificate')!,
-    write: (letter) => hold(write(letter)),
+    write: (fields) => hold(write(fields)),
     say: (body, certificate?) =>
       hold(write({ payload: payloadOf(content(account, { clientMessageId: body }), body), certificate })),
   };

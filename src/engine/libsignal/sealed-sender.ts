@@ -11,7 +11,7 @@ import {
 } from '@signalapp/libsignal-client';
 import type { Bytes } from '../../core/bytes.js';
 import { CIPHERTEXT, type Engine, type SealedContent, type Unsealed } from '../engine.js';
-import { addressOf, identityStore, sessionStore, unlessRefused } from './stores.js';
+import { addressOf, identityStore, sessionStore, unlessRefused, yieldNowAndThen } from './stores.js';
 
 /** Inside a seal, a prekey message has this type. The others keep their numbers. */
 const SEALED_PREKEY_TYPE = 1;
@@ -59,8 +59,10 @@ export const sealedSender = {
     // The address serves only to look up the key.
     const recipient = ProtocolAddress.new('recipient', 1);
     const sealed: Bytes[] = [];
-    for (const content of contents)
+    for (const content of contents) {
+      await yieldNowAndThen(sealed.length);
       sealed.push(await sealedSenderEncrypt(nativeContent(certificate, content), recipient, identities));
+    }
     return sealed;
   },
 
@@ -81,6 +83,7 @@ export const sealedSender = {
     const identities = identityStore(local);
     const opened: (Unsealed | undefined)[] = [];
     for (const envelope of envelopes) {
+      await yieldNowAndThen(opened.length);
       const content = sealedSenderDecryptToUsmc(envelope, identities).then(readContent);
       opened.push(await content.catch(() => undefined));
     }

@@ -26,7 +26,7 @@ import {
   type PrivatePreKey,
   type Undecrypted,
 } from '../engine.js';
-import { addressOf, identityStore, parse, sessionStore, unlessRefused } from './stores.js';
+import { addressOf, identityStore, parse, sessionStore, unlessRefused, yieldNowAndThen } from './stores.js';
 
 function nativeBundle(deviceId: number, bundle: PreKeyBundle): NativeBundle {
   const { identityKey, registrationId, signedKey, oneTimeKey } = bundle;
@@ -112,6 +112,7 @@ export const sessions = {
     const [to, from, date] = [addressOf(peer), addressOf(local), new Date(now)];
     const ciphertexts: Ciphertext[] = [];
     for (const plaintext of plaintexts) {
+      await yieldNowAndThen(ciphertexts.length);
       const message = await signalEncrypt(plaintext, to, from, store, identities, date);
       ciphertexts.push({ type: message.type(), bytes: message.serialize() });
     }
@@ -149,6 +150,7 @@ export const sessions = {
 
     const results: (Decrypted | Undecrypted)[] = [];
     for (const { type, bytes } of ciphertexts) {
+      await yieldNowAndThen(results.length);
       const open = type === CIPHERTEXT.preKey ? decryptFirst : type === CIPHERTEXT.inSession && decryptLater;
       results.push(open ? await open(bytes).catch(() => 'failed' as const) : 'ill-formed');
     }

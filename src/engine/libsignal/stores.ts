@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import {
   IdentityChange,
   IdentityKeyPair,
@@ -57,4 +58,11 @@ export function sessionStore(record?: SessionRecord): SessionStore & { record?: 
     getExistingSessions: () => Promise.resolve([]),
   };
   return store;
+}
+
+const ITEMS_PER_TURN = 25;
+
+/** libsignal's promises can chain with no turn of the event loop, so a long run of them makes room for other events. */
+export function yieldNowAndThen(itemsDone: number): Promise<void> | undefined {
+  return itemsDone > 0 && itemsDone % ITEMS_PER_TURN === 0 ? setImmediate() : undefined;
 }

@@ -77,7 +77,7 @@ export function threadedEngine(engine: Engine, script: () => URL): Engine {
       if (open === gathered) open = undefined;
       return gathered.messages >= FEWEST_MESSAGES ? onThread(gathered.calls) : [];
     });
-    const gathered = { calls: [], messages: 0, results };
+    const gathered: NonNullable<typeof open> = { calls: [], messages: 0, results };
     return gathered;
   }
 

@@ -3,8 +3,10 @@ import type { Client } from '../../client/api.js';
 import { openClient } from '../../client/open-client.js';
 import type { ClientOptions } from '../../client/options.js';
 import { invalidArgument } from '../../core/errors.js';
+import { inProcess } from '../../platform/node/in-process.js';
+import { memoryStore } from '../../platform/node/stores.js';
 import type { Sql } from '../../store/sql.js';
-import { memoryStore, openStore, type Store, storeOver } from '../../store/store.js';
+import { openStore, type Store, storeOver } from '../../store/store.js';
 import { accountName } from '../../wire/account-name.js';
 import { named } from '../expectations.js';
 import { leakChecked } from '../leak-checked.js';
@@ -13,7 +15,7 @@ import type { Run } from '../run.js';
 import type { World } from './api.js';
 import { type AppCode, appCode } from './app-code.js';
 import type { Device, Endpoint, Wires } from './endpoint.js';
-import { hostOverrides } from './host-overrides.js';
+import { platformOverrides } from './platform-overrides.js';
 import { SILENT } from './relay-host.js';
 import { worldRequests } from './requests.js';
 import { worldSockets } from './sockets.js';
@@ -70,7 +72,7 @@ export function createClients(run: Run, wires: Wires): Clients {
     });
     life.client = await openClient(
       { ...options, hooks: Object.fromEntries(hooks), store: storeOver(() => (sql = openStore(options.store))) },
-      { ...hostOverrides, runtime: machine, network },
+      { ...inProcess, ...platformOverrides, runtime: machine, network },
     );
     device.deviceId = life.client.deviceId;
     instrument(life.client, app);

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { expect } from 'chai';
 import { firstValueFrom, lastValueFrom, Subscription } from 'rxjs';
 import { TestScheduler } from 'rxjs/testing';
-import { nodeNetwork } from '../../src/transport/node-network.js';
-import { closing, mockRelays } from './loopback.js';
+import { nodeNetwork } from '../../src/platform/node/network.js';
+import { closing, mockRelays } from '../transport/loopback.js';
 
 const post = (url: string, sealed = false) => ({ method: 'POST', url, headers: {}, body: '{}', sealed }) as const;
 
@@ -66,7 +66,7 @@ describe('nodeNetwork', () => {
     sockets.on('connection', (_socket, request) => request.socket.pause());
     const script = `
       import { firstValueFrom } from 'rxjs';
-      import { nodeNetwork } from './src/transport/node-network.ts';
+      import { nodeNetwork } from './src/platform/node/network.ts';
       const network = nodeNetwork();
       await firstValueFrom(network.request(${JSON.stringify(post(url))}));
       await firstValueFrom(network.connect('${url}', []));

@@ -1,22 +1,16 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { Certificates } from '../../src/crypto/certificates.js';
-import { readRetryRequest, writeRetryRequest } from '../../src/crypto/ciphertext.js';
-import { identifiedEnvelope, openEnvelope } from '../../src/crypto/envelopes.js';
-import { newAccountSecrets, newDeviceSecrets, publicHalf } from '../../src/crypto/identity.js';
-import { localDevice } from '../../src/crypto/local-device.js';
+import { libsignal } from '../../src/engine/libsignal/libsignal.js';
+import { Envelopes, identifiedEnvelope } from '../../src/protocol/envelopes.js';
+import { newAccountSecrets } from '../../src/protocol/keys.js';
 import { accountIdOf } from '../../src/wire/account-name.js';
+import { localOf, newIdentityKey } from './support.js';
 
 const RUNS = { seed: 8, numRuns: 500 };
 const sender = { accountId: accountIdOf('alice'), deviceId: 1 };
-const local = localDevice({
-  accountId: accountIdOf('bob'),
-  deviceId: 1,
-  ...newAccountSecrets(),
-  ...newDeviceSecrets(),
-});
-const certificates = new Certificates(publicHalf(newAccountSecrets().identityPrivateKey));
-const open = (fields) => openEnvelope(local, certificates, { messageId: 'm', enqueuedAt: 0, ...fields });
+const local = localOf({ accountId: accountIdOf('bob'), deviceId: 1, registrationId: 1, ...newAccountSecrets(libsignal) });
+const envelopes = new Envelopes(libsignal, local, newIdentityKey());
+const open = async (fields): Promise<any> => (await envelopes.open([{ messageId: 'm', enqueuedAt: 0, ...fields }]))[0];
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((array) => Buffer.from(array));
 
 /** Noise behind a version byte of ours or of libsignal's, so that it gets past the first check. */
@@ -33,16 +27,13 @@ describe('envelopes', () => {
         fc.nat(255),
         bytes,
         async (serial, application, type, message) => {
-          const envelope = identifiedEnvelope({ serial, application }, {
-            type: () => type,
-            serialize: () => message,
-          } as any);
+          const envelope = identifiedEnvelope({ serial, application, ciphertext: { type, bytes: message } });
           expect(await open({ envelope, sender })).to.eql({
             serial,
             application,
             sender,
-            ciphertext: { type, bytes: message },
-          });
+            ciphertext: { type, bytes: new Uint8Array(message) },
+ certifiedKey: undefined });
         },
       ),
       RUNS,
@@ -52,8 +43,7 @@ describe('envelopes', () => {
     fc.assert(
       fc.asyncProperty(noise, fc.constantFrom(sender, undefined), (envelope, from) =>
         open({ envelope: envelope.toString('base64'), sender: from }).then(
-          ({ serial }) => from !== undefined && Number.isSafeInteger(serial),
-          ({ code }) => code === 'INVALID_ENVELOPE',
+          ({ serial, code }) => code === 'INVALID_ENVELOPE' || (from !== undefined && Number.isSafeInteger(serial)),
         ),
       ),
       RUNS,
@@ -62,13 +52,9 @@ describe('envelopes', () => {
   it('[Y5] of noise make no retry request, are read as none, and hold no certificate', () =>
     fc.assert(
       fc.property(noise, fc.constantFrom(2, 3, 8, 99), (message, type) => {
-        expect(() => writeRetryRequest({ type, bytes: message }, 1, 1))
-          .to.throw()
-          .that.includes({ code: 'INVALID_ENVELOPE' });
-        expect(() => readRetryRequest({ type, bytes: message }))
-          .to.throw()
-          .that.includes({ code: 'INVALID_ENVELOPE' });
-        expect(certificates.checkEncoded(message.toString('base64'), 0)).to.equal(undefined);
+        expect(libsignal.writeRetryRequest({ type, bytes: message }, 1, 1)).to.equal(undefined);
+ expect(libsignal.readRetryRequest(message)).to.equal(undefined);
+ expect(envelopes.checkCertificate(message.toString('base64'), 0)).to.equal(undefined);
       }),
       RUNS,
     ));
