@@ -1,5 +1,7 @@
-import { inVirtualTime, message, messages, page, receipt } from 'sealstream/testing';
-import { each, failing, faults, HIGH, LOW, MIDDLE, onePull, takes, times } from './mailbox-helpers.js';
+import { map, take, timer } from 'rxjs';
+import { DEFERRED } from 'sealstream/mailbox';
+import { inVirtualTime, message, messages, page, receipt, receipts } from 'sealstream/testing';
+import { about, each, failing, faults, HIGH, LOW, MIDDLE, onePull, takes, times } from './mailbox-helpers.js';
 
 const stored = [message('a')];
 
@@ -114,14 +116,30 @@ describe('A: acknowledgments', () => {
       ]);
     }));
 
+  it('[A5] makes no request for each deferred message that completes while acknowledgments are being lost', () =>
+    inVirtualTime({ ...MIDDLE, until: '10s' }, ({ scriptRelay, expectObservable, scheduler }) => {
+      const relay = scriptRelay({ sockets: 'hung', acks: ['request-lost'] });
+      const completed$ = timer(1000, 100, scheduler).pipe(
+        take(10),
+        map((index) => [`m${index + 1}`]),
+      );
+      relay.subscribe({ completed$ });
+
+      expectObservable(relay.watch('ack', 'pull')).toBe([
+        ['1s', 'ack m1'],
+        ['3s', 'pull'],
+        ['3s', 'ack m2..m10'],
+      ]);
+    }));
+
   it('[A6] acknowledges a replayed message or receipt again, but does not hand it off again', () =>
     inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
       const relay = scriptRelay({ sockets: ['(aR) 496ms #', '(aRbb)'] });
       relay.subscribe();
 
       expectObservable(relay.watch('work', 'receipt')).toBe([
-        ['0s', 'work a'],
         ['0s', 'receipt R'],
+        ['0s', 'work a'],
         ['1s', 'work b'],
       ]);
       expectObservable(relay.watch('socket-ack', 'socket-ack-receipts')).toBe([
@@ -138,9 +156,71 @@ describe('A: acknowledgments', () => {
       relay.subscribe();
 
       expectObservable(relay.watch('work', 'receipt', 'ack')).toBe([
-        ['2s', 'work a'],
         ['2s', 'receipt R'],
+        ['2s', 'work a'],
         ...each('ack a R', 2, 4),
       ]);
+    }));
+
+  it('[A7] only acknowledges a message that waited in the queue while pages handled it and 3,000 more', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({
+        sockets: onePull('a'),
+        stored: [message('a'), ...messages(3000)],
+        pulls: ['1s |'],
+      });
+      relay.subscribe({ onEnvelope: takes(1) });
+
+      expectObservable(relay.watch('frame', 'work', 'socket-ack').pipe(about('a'))).toBe([
+        ['2.5s', 'frame a'],
+        ['3s', 'work a'],
+        ['6.001s', 'socket-ack a'],
+      ]);
+    }));
+
+  it('[A7] does the same for a Relay receipt', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: onePull('R'), stored: [receipt('R'), ...receipts(3000)], pulls: ['1s |'] });
+      relay.subscribe({ onReceipt: takes(1) });
+
+      expectObservable(relay.watch('receipt', 'socket-ack-receipts').pipe(about('R'))).toBe([
+        ['3s', 'receipt R'],
+        ['6.001s', 'socket-ack-receipts R'],
+      ]);
+    }));
+
+  for (const [where, frames] of [
+    ['queue', 'a 999ms b 999ms a'],
+    ['running batch', 'a 999ms (ba)'],
+  ])
+    it(`[A7] does the same for a deferred message that is completed, with 3,000 more, while a copy is in the ${where}`, () =>
+      inVirtualTime(({ scriptRelay, expectObservable, scheduler }) => {
+        const relay = scriptRelay({ sockets: [frames] });
+        const completed = ['a', ...messages(3000).map(({ messageId }) => messageId)];
+        relay.subscribe({
+          onEnvelope: ({ messageId }) => (messageId === 'a' ? DEFERRED : timer(5000)),
+          completed$: timer(3000, scheduler).pipe(map(() => completed)),
+        });
+
+        expectObservable(relay.watch('work')).toBe([
+          ['0s', 'work a'],
+          ['1s', 'work b'],
+        ]);
+      }));
+
+  it('[A7] does the same when its acknowledgment is lost, and the socket brings 3,000 before the next pull', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const frames = [
+        ['0s', [message('a'), receipt('R')]],
+        ['3s', [...messages(3000), ...receipts(3000)]],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }], acks: ['request-lost'] });
+      relay.subscribe({ onEnvelope: failing({ a: 1 }), onReceipt: failing({ R: 1 }) });
+
+      expectObservable(relay.watch('work', 'ack').pipe(about('a'))).toBe([
+        ...each('work a', 0, 2),
+        ...each('ack a R', 2, 4),
+      ]);
+      expectObservable(relay.watch('receipt').pipe(about('R'))).toBe(each('receipt R', 0, 2));
     }));
 });

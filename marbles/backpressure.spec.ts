@@ -1,13 +1,19 @@
 import { expect } from 'chai';
-import { distinctUntilChanged, map, scan } from 'rxjs';
+import { distinctUntilChanged, map, NEVER, of, scan } from 'rxjs';
+import { subscribeMailbox } from 'sealstream/mailbox';
 import { inVirtualTime, inWorld, message, messages, page, receipt, receipts } from 'sealstream/testing';
-import { diagnostics, each, failedWork, failing, faults, MIDDLE, takes } from './mailbox-helpers.js';
+import { diagnostics, each, failedWork, failing, faults, MIDDLE, onePull, takes } from './mailbox-helpers.js';
 
 const ephemerals = (count: number) => messages(count).map((ephemeral) => ({ ephemeral }));
 const peak = (events$: any, field: string) =>
   diagnostics(events$).pipe(
     map((snapshot) => snapshot[field]),
     scan((most, value) => Math.max(most, value), 0),
+    distinctUntilChanged(),
+  );
+const held = (events$: any) =>
+  diagnostics(events$).pipe(
+    map(({ heldReceipts }) => heldReceipts),
     distinctUntilChanged(),
   );
 
@@ -142,18 +148,17 @@ describe('B: backpressure', () => {
       ]);
     }));
 
-  it('[B3] serves ephemeral messages between durable items', () =>
+  it('[B3] works on ephemeral messages one at a time, in order', () =>
     inVirtualTime(({ scriptRelay, expectObservable }) => {
       const values = { e: { ephemeral: message('e') }, f: { ephemeral: message('f') } };
-      const relay = scriptRelay({ sockets: ['(ab) 500ms e 2s (cf)'], values });
-      relay.subscribe({ onEnvelope: takes(1000), onEphemeral: takes(1000) });
+      const relay = scriptRelay({ sockets: ['e 499ms f'], values });
+      relay.subscribe({ onEphemeral: takes(1000) });
 
-      expectObservable(relay.watch('work', 'ephemeral')).toBe([
-        ['0s', 'work a'],
-        ['1s', 'ephemeral e'],
-        ['2s', 'work b'],
-        ['3s', 'ephemeral f'],
-        ['4s', 'work c'],
+      expectObservable(relay.watch('ephemeral', 'accept')).toBe([
+        ['0s', 'ephemeral e'],
+        ['1s', 'accept e'],
+        ['1s', 'ephemeral f'],
+        ['2s', 'accept f'],
       ]);
     }));
 
@@ -165,7 +170,7 @@ describe('B: backpressure', () => {
       const relay = scriptRelay({ sockets: [{ frames }] });
       relay.subscribe({ onEphemeral: takes(1000) });
 
-      expectObservable(relay.watch('work')).toBe([['1s', 'work a']]);
+      expectObservable(relay.watch('work')).toBe([['900ms', 'work a']]);
     }));
 
   it('[B3] queues 100 ephemeral messages, reports the rest as dropped, and keeps the socket', () =>
@@ -174,17 +179,17 @@ describe('B: backpressure', () => {
         sockets: [
           {
             frames: [
-              ['0s', message('a')],
+              ['0s', { ephemeral: message('e') }],
               ['1s', ephemerals(101)],
             ],
           },
         ],
       });
-      const events$ = relay.subscribe({ onEnvelope: takes(5000) });
+      const events$ = relay.subscribe({ onEphemeral: ({ messageId }) => messageId === 'e' && takes(5000)() });
 
       expectObservable(faults(events$)).toBe([['1s', 'ephemeral-dropped m101']]);
       expectObservable(relay.watch('accept', 'drop', 'pull')).toBe(
-        messages(100).map(({ messageId }) => ['5s', `accept ${messageId}`]),
+        [message('e'), ...messages(100)].map(({ messageId }) => ['5s', `accept ${messageId}`]),
       );
     }));
 
@@ -212,4 +217,116 @@ describe('B: backpressure', () => {
 
       expectObservable(relay.watch('work'), '1s ^').toBe(each('work m1', 3));
     }));
+
+  it('[B5] counts the running batch and the queue together, also across a new socket', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const first = [
+        ['0s', receipts(32)],
+        ['1s', receipts(50, 33)],
+        ['2s', { close: 1006 }],
+      ] as const;
+      const relay = scriptRelay({
+        sockets: [{ frames: first }, { frames: [['0s', receipts(200)]] }],
+        pulls: 'hung',
+      });
+      const events$ = relay.subscribe({ onReceipt: takes(1000) });
+
+      expectObservable(held(events$), '^ 33s !').toBe([
+        ['0s', 0],
+        ['0s', 32],
+        ['1s', 82],
+        ['2.5s', 132],
+        ['32s', 100],
+      ]);
+    }));
+
+  it('[B5] takes only 32 receipts of a longer page from a custom transport, and pulls the rest afterwards', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable, scheduler, random }) => {
+      const relay = scriptRelay({ sockets: onePull([['0s', receipts(100, 41)]]), stored: receipts(40) });
+      const pages = [page(receipts(40)), page(receipts(8, 33))];
+      const pull = () => of(pages.shift() ?? page());
+      const work = { onEnvelope: () => undefined, onReceipt: takes(1000), scheduler, random };
+
+      expectObservable(peak(subscribeMailbox({ ...relay.transport, pull }, work), 'heldReceipts'), '^ 5m !').toBe([
+        ['0s', 0],
+        ['2s', 32],
+        ['2.5s', 132],
+      ]);
+      expectObservable(relay.watch('ack')).toBe([
+        ['34s', 'ack r1..r32'],
+        ['42s', 'ack r33..r40'],
+      ]);
+    }));
+
+  it('[B6] works on ephemeral messages as they arrive, while a durable handler is slow', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const values = { e: { ephemeral: message('e') }, f: { ephemeral: message('f') } };
+      const frames = [
+        ['0s', [message('a'), message('b'), values.e]],
+        ['3s', values.f],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }] });
+      relay.subscribe({ onEnvelope: takes(10_000), onEphemeral: takes(1000) });
+
+      expectObservable(relay.watch('work', 'socket-ack')).toBe([
+        ['0s', 'work a'],
+        ['10s', 'work b'],
+        ['20s', 'socket-ack a b'],
+      ]);
+      expectObservable(relay.watch('ephemeral', 'accept')).toBe([
+        ['0s', 'ephemeral e'],
+        ['1s', 'accept e'],
+        ['3s', 'ephemeral f'],
+        ['4s', 'accept f'],
+      ]);
+    }));
+
+  it('[B6] starts on the ephemeral messages of a burst first, since a durable handler may block', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: ['(ae)'], values: { e: { ephemeral: message('e') } } });
+      relay.subscribe();
+
+      expectObservable(relay.watch('work', 'ephemeral')).toBe([
+        ['0s', 'ephemeral e'],
+        ['0s', 'work a'],
+      ]);
+    }));
+
+  for (const [what, script, work] of [
+    ['a handler that never finishes, with the queue overflowing', {}, { onEnvelope: () => NEVER }],
+    ['a commit that never finishes', {}, { commitBatch: () => NEVER }],
+    ['a pull that hangs', { pulls: 'hung' }, { onEnvelope: failing({ a: 1 }) }],
+    ['an acknowledgment that hangs', { acks: 'hung' }, { onEnvelope: failing({ a: 1 }) }],
+  ] as const) {
+    it(`[B6] accepts an ephemeral message at once behind ${what}`, () =>
+      inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+        const frames = [
+          ['0s', message('a')],
+          ['3s', messages(150)],
+          ['5s', { ephemeral: message('e') }],
+        ] as const;
+        const relay = scriptRelay({ ...script, sockets: [{ frames }] });
+        relay.subscribe(work);
+
+        expectObservable(relay.watch('accept')).toBe([['5s', 'accept e']]);
+      }));
+  }
+
+  for (const [source, script, at] of [
+    ['a burst', { sockets: ['(aRbS)'] }, 0],
+    ['a page', { sockets: onePull(), stored: [message('a'), receipt('R'), message('b'), receipt('S')] }, 2000],
+  ] as const) {
+    it(`[B6] hands off the receipts of ${source} before its first message`, () =>
+      inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+        const relay = scriptRelay(script);
+        relay.subscribe({ onEnvelope: takes(10_000) });
+
+        expectObservable(relay.watch('receipt', 'work')).toBe([
+          [at, 'receipt R'],
+          [at, 'receipt S'],
+          [at, 'work a'],
+          [at + 10_000, 'work b'],
+        ]);
+      }));
+  }
 });

@@ -26,6 +26,9 @@ export function failing(counts: Record<string, number>, rest: () => unknown = ()
   };
 }
 
+/** Keeps the lines that name this item. */
+export const about = (id: string) => filter((line: string) => line.split(' ').includes(id));
+
 const only = (events$: Observable<MailboxEvent>, type: string): Observable<any> =>
   events$.pipe(filter((event) => event.type === type));
 

@@ -89,8 +89,8 @@ describe('M: work on a message', () => {
         [0, 2000].flatMap(
           (at) =>
             [
-              [at, 'work a'],
               [at, 'receipt R'],
+              [at, 'work a'],
             ] as const,
         ),
       );

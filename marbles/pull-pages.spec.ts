@@ -1,8 +1,12 @@
+import { expect } from 'chai';
+import { timer } from 'rxjs';
+import { DEFERRED, type MailboxMessage } from 'sealstream/mailbox';
 import { inVirtualTime, message, messages, page, receipt, receipts } from 'sealstream/testing';
-import { each, failing, faults, HIGH, LOW, MIDDLE, onePull, times } from './mailbox-helpers.js';
+import { about, each, failedWork, failing, faults, HIGH, LOW, MIDDLE, onePull, times } from './mailbox-helpers.js';
 
 const unserved = (messageId: string, nextCursor?: string) =>
   page([], { failedEntries: [{ messageId, reason: 'checksum' }], nextCursor });
+const numberOf = ({ messageId }: MailboxMessage) => Number(messageId.slice(1));
 
 describe('P: pull pages', () => {
   it('[P1] acknowledges a page in one request while the socket is live, and waits for the answer', () =>
@@ -209,5 +213,72 @@ describe('P: pull pages', () => {
       relay.subscribe();
 
       expectObservable(relay.watch('pull', 'ack')).toBe([...each('pull', 2, 7.5), ['7.5s', 'ack m101']]);
+    }));
+
+  it('[P11] retries a failed message in the middle of a chain, and then goes on with the backlog', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: onePull(), stored: [message('a'), ...messages(550)], acks: '1.5s |' });
+      relay.subscribe({ onEnvelope: failing({ a: 1 }) });
+
+      expectObservable(relay.watch('work').pipe(about('a'))).toBe(each('work a', 2, 5));
+      expectObservable(relay.watch('pull')).toBe([
+        ['2s', 'pull'],
+        ['3.5s', 'pull m99'],
+        ['5s', 'pull'],
+        ['6.5s', 'pull m298'],
+        ['8s', 'pull m398'],
+        ['9.5s', 'pull m498'],
+      ]);
+    }));
+
+  it('[P11] retries what failed on a later page too', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: onePull(), stored: messages(3000), acks: '1.5s |' });
+      const fail = failing({ m150: 1 });
+      relay.subscribe({ onEnvelope: (mail) => (numberOf(mail) <= 120 ? DEFERRED : fail(mail)) });
+
+      expectObservable(relay.watch('work').pipe(about('m150'))).toBe(each('work m150', 2, 5));
+    }));
+
+  it('[P11] reaches the end of the chain, although its failing pages take longer than the longest wait', () =>
+    inVirtualTime({ ...MIDDLE, until: '2h' }, async ({ scriptRelay, record, advance }) => {
+      const relay = scriptRelay({ sockets: onePull(), stored: messages(1050), pulls: '25s |' });
+      const handled: number[] = [];
+      const onEnvelope = (mail: MailboxMessage) => {
+        if (numberOf(mail) <= 800) throw new Error('It failed');
+        handled.push(numberOf(mail));
+      };
+      const remembered = record(failedWork(relay.subscribe({ onEnvelope })));
+      await advance('30m');
+
+      expect(handled).to.deep.equal(messages(250, 801).map(numberOf));
+      // A page that was skipped does not show that its failed work is gone.
+      expect(remembered.values).to.deep.equal([0, 100, 200, 300, 400, 500, 600, 700, 800]);
+    }));
+
+  it('[P11] [A7] hands off a backlog of 3,000 once, and retries on time, with one failure and one slow handler', () =>
+    inVirtualTime(MIDDLE, async ({ scriptRelay, record, advance, scheduler }) => {
+      const frames = [
+        ['0s', messages(100)],
+        ['500ms', messages(100, 101)],
+        ['1.5s', messages(100, 201)],
+      ] as const;
+      const relay = scriptRelay({ sockets: [{ frames }], stored: messages(3000) });
+      const worked = record(relay.watch('work'));
+      const [start, attempts] = [scheduler.now(), [] as number[]];
+      relay.subscribe({
+        onEnvelope({ messageId }) {
+          if (messageId === 'm1' && attempts.push(scheduler.now() - start) < 3) throw new Error('It failed');
+          return timer(messageId === 'm150' ? 3000 : 10);
+        },
+      });
+      await advance('1m');
+
+      expect(worked.values.filter((line) => line !== 'work m1')).to.deep.equal(
+        messages(2999, 2).map(({ messageId }) => `work ${messageId}`),
+      );
+      // Each retry follows its wait, of 2 s and then 4 s, and the batch that is running by then.
+      expect(attempts).to.deep.equal([0, 4980, 9970]);
+      expect(relay.stored()).to.deep.equal([]);
     }));
 });

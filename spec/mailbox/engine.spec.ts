@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { map, NEVER } from 'rxjs';
+import { filter, map, NEVER, Subject } from 'rxjs';
 import { subscribeMailbox } from 'sealstream/mailbox';
 import { message, messages, receipt } from 'sealstream/testing';
-import { diagnostics, failing, states, takes } from '../../marbles/mailbox-helpers.js';
+import { diagnostics, each, failing, states, takes } from '../../marbles/mailbox-helpers.js';
 import { withEngine } from './engine-in-time.js';
 
 describe('a mailbox engine', () => {
@@ -75,6 +75,35 @@ describe('a mailbox engine', () => {
       engine.listen();
       engine.requestPull();
       at('1.5s', () => (engine.quiesce(), engine.listen()));
+    }),
+  );
+
+  it(
+    '[P11] makes a requested pull after the chain, since a retry that interrupts it may skip pages',
+    withEngine({ stored: messages(550), acks: '1.5s |' }, ({ start, relay, expectObservable, at }) => {
+      expectObservable(relay.watch('pull').pipe(filter((line) => line === 'pull'))).toBe(each('pull', 0, 3, 9));
+      const engine = start({ onEnvelope: failing({ m1: 1 }) });
+      engine.listen();
+      engine.requestPull();
+      at('1s', () => engine.requestPull());
+    }),
+  );
+
+  it(
+    'on quiesce, sends the acknowledgments that were waiting behind a lost one',
+    withEngine({ sockets: 'hung', acks: ['request-lost'] }, async ({ start, relay, expectObservable, advance }) => {
+      expectObservable(relay.watch('ack')).toBe([
+        ['0s', 'ack a'],
+        ['1s', 'ack b'],
+      ]);
+      const completed$ = new Subject<string[]>();
+      const engine = start({ completed$ });
+      engine.listen();
+      completed$.next(['a']);
+      await advance('500ms');
+      completed$.next(['b']);
+      await advance('500ms');
+      expectObservable(engine.quiesce()).toBe('|');
     }),
   );
 
@@ -172,7 +201,7 @@ describe('a mailbox engine', () => {
   it(
     'shows its queues, its request and its waits in the diagnostics',
     withEngine(
-      { sockets: ['a 1s (bR) 1s (cSe) #', 'hung'], acks: 'hung', values: { e: { ephemeral: message('e') } } },
+      { sockets: ['(ae) 997ms (bR) 1s (cSe) #', 'hung'], acks: 'hung', values: { e: { ephemeral: message('e') } } },
       async ({ start, record, advance }) => {
         const engine = start({ onEnvelope: failing({ a: 1 }), onReceipt: takes(1100), onEphemeral: () => NEVER });
         const snapshots = record(diagnostics(engine.events$)).values;

@@ -85,6 +85,37 @@ function* fewReceiptsHeld(history: History) {
   if (place >= 0) yield `held ${held} receipts at ${history[place].at} ms`;
 }
 
+function* receiptsFirst(history: History) {
+  let offeredInBatch: string[] | undefined;
+  for (const entry of history) {
+    if (entry.type === 'batchStarted') offeredInBatch = [];
+    if (entry.type === 'offered') offeredInBatch?.push(entry.id);
+    if (entry.type === 'receiptOffered' && offeredInBatch?.length)
+      yield `was handed a receipt after ${offeredInBatch[0]}, in one batch, at ${entry.at} ms`;
+  }
+}
+
+/** The app's work on an ephemeral message takes no time, so none has a reason to wait. */
+function* ephemeralsAtOnce(history: History) {
+  const waiting = new Map<string, number>();
+  for (const entry of history) {
+    if (entry.type === 'ephemeralArrived') waiting.set(entry.relayId, entry.at);
+    if (entry.type === 'ephemeralOffered' && waiting.get(entry.relayId) === entry.at) waiting.delete(entry.relayId);
+  }
+  for (const at of waiting.values()) yield `kept waiting the ephemeral message that arrived at ${at} ms`;
+}
+
+function* retryNotPutOff(history: History) {
+  let [isDue, afterFailedEntries] = [false, false];
+  for (const entry of history) {
+    if (entry.type === 'retryDue' || entry.type === 'retryPostponed') isDue = entry.type === 'retryDue';
+    if (entry.type === 'pageArrived') afterFailedEntries = entry.onlyFailedEntries;
+    if (entry.type !== 'pullStarted') continue;
+    if (entry.fromHead) isDue = false;
+    if (isDue && !afterFailedEntries) yield `went on with a chain at ${entry.at} ms, with a retry due`;
+  }
+}
+
 function* oneHttpAck(history: History) {
   let unanswered = 0;
   for (const entry of history) {
@@ -140,6 +171,9 @@ export const CHECKERS = {
   noSecondHandOff,
   orderKept,
   fewReceiptsHeld,
+  receiptsFirst,
+  ephemeralsAtOnce,
+  retryNotPutOff,
   oneHttpAck,
   noKeyUsedTwice,
   calmInOutage,

@@ -22,6 +22,12 @@ export type Happening =
   | { type: 'receiptsArrived'; receiptIds: readonly string[] }
   | { type: 'receiptOffered'; receiptId: string }
   | { type: 'receiptsHeld'; count: number }
+  | { type: 'batchStarted' }
+  | { type: 'ephemeralArrived' | 'ephemeralOffered'; relayId: string }
+  /** A failed-work wait has run out. A new socket starts that wait again, and so postpones the retry. */
+  | { type: 'retryDue' | 'retryPostponed' }
+  | { type: 'pullStarted'; fromHead: boolean }
+  | { type: 'pageArrived'; onlyFailedEntries: boolean }
   | { type: 'requested' | 'requestEnded'; route: string }
   | { type: 'encrypted'; key: string; ciphertext: string }
   /** The app gave a command, or started the client. */

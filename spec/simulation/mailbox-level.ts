@@ -1,4 +1,4 @@
-import { Subject } from 'rxjs';
+import { noop, Subject, tap } from 'rxjs';
 import { MINUTE_MS, SECOND_MS } from '../../src/core/durations.js';
 import { DEFERRED, type MailboxEngine, type MailboxEvent, type MailboxOptions } from '../../src/mailbox/contract.js';
 import { createMailboxEngine } from '../../src/mailbox/engine.js';
@@ -10,11 +10,14 @@ import { fromBase64, postTo } from '../relay/support/wire-client.js';
 import { type BareCast, fillRelay } from './cast.js';
 import { type Chance, chance } from './chance.js';
 import type { Happening, History } from './history.js';
+import { watchTraffic } from './mailbox-traffic.js';
 import type { Bug } from './planted-bugs.js';
 import { createStage, type Life, type Stage } from './stage.js';
 import { type Faults, weather } from './storm.js';
 
 const MOVES = { fewest: 6, most: 30 };
+/** More than a mailbox remembers having handled. */
+const LONG_BACKLOG = 3000;
 
 type Mailbox = ReturnType<typeof mailboxOn>;
 interface Habits {
@@ -66,6 +69,8 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
         note({ type: 'receiptOffered', receiptId });
         return perhaps(() => undefined);
       },
+      onEphemeral: ({ messageId: relayId }) => note({ type: 'ephemeralOffered', relayId }),
+      onBatchStart: () => note({ type: 'batchStarted' }),
       prepareBatch() {
         if (!mailbox.isDiskFull) return;
         note({ type: 'setback' });
@@ -88,13 +93,14 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
     const life = stage.boot(host);
     const { machine, network } = life;
     const http = relayHttp({ relayUrl: RELAY_URL, network, runtime: machine, getToken: () => wire.token });
-    const [transport, deferred] = [mailboxTransport(http), new Set<string>()];
+    const { transport, onEvent } = watchTraffic(mailboxTransport(http), machine, note, () => isListening);
+    const deferred = new Set<string>();
     const work = workOf(life, deferred);
     const engine = createMailboxEngine(bug.transport?.(transport) ?? transport, {
       ...(bug.work?.(work, machine) ?? work),
       ...machine,
     });
-    engine.events$.subscribe({ next: watch, error: run.fail });
+    engine.events$.pipe(tap(onEvent)).subscribe({ next: watch, error: run.fail });
     return { life, engine, deferred };
   }
 
@@ -174,10 +180,22 @@ export async function simulateMailboxes(run: Run, bug: Bug, { wires, relayRows }
     await Promise.all([...first.messages, ...messages].map((message) => sink.acknowledge({ messages: [message] })));
   }
   let hasFlood = dice.odds(0.04);
-  function act(to: Mailbox, dice: Chance) {
+  const extras = chance(run.seed, 'extra mail');
+  const hasEphemerals = extras.odds(0.5);
+  let hasLongBacklog = extras.odds(0.03);
+  function postMail(to: Mailbox, dice: Chance) {
+    if (hasLongBacklog) {
+      hasLongBacklog = false;
+      return post(to, LONG_BACKLOG);
+    }
     if (!hasFlood) return post(to, dice.odds(0.03) ? dice.spread(90, 420) : dice.spread(1, 6));
     hasFlood = false;
     return floodWithReceipts(to).catch(() => undefined);
+  }
+  /** An ephemeral message follows the mail closely, so that it often meets a running handler. */
+  async function act(to: Mailbox, dice: Chance) {
+    await postMail(to, dice);
+    if (hasEphemerals) await sink.post(postTo(to.wire, 'typing', { partial: true, ephemeral: true })).catch(noop);
   }
 
   const pause = (dice: Chance) => run.advance(dice.spread(1, MINUTE_MS));

@@ -1,10 +1,11 @@
-import { forkJoin, map, Observable, of, retry } from 'rxjs';
+import { forkJoin, map, Observable, of, retry, tap } from 'rxjs';
 import type { Handler } from '../../src/client/api.js';
 import type { MailboxOptions, MailboxTransport } from '../../src/mailbox/contract.js';
 import type { Transaction } from '../../src/relay/storage/port.js';
 import { openStore, type Store, storeOver } from '../../src/store/store.js';
 import type { Machine } from '../../src/testing/machine.js';
 import type { Network } from '../../src/transport/network.js';
+import type { MailboxPage } from '../../src/wire/mailbox.js';
 import type { Invariant } from './checkers.js';
 import type { Level } from './simulate.js';
 
@@ -81,6 +82,45 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
       work(work, machine) {
         const later = (receipt) => void machine.after(60_000, () => unawaited(work.onReceipt)(receipt));
         return { ...work, onReceipt: later };
+      },
+    },
+  },
+  {
+    caughtBy: 'receiptsFirst',
+    levels: ['mailbox'],
+    what: "receipts are put off until the batch's end",
+    bug: {
+      work(work) {
+        const held: unknown[] = [];
+        const onBatchEnd = () => held.splice(0).forEach(unawaited(work.onReceipt));
+        return { ...work, onReceipt: (receipt) => held.push(receipt), onBatchEnd };
+      },
+    },
+  },
+  {
+    caughtBy: 'ephemeralsAtOnce',
+    levels: ['mailbox'],
+    what: 'ephemeral messages wait for the durable handler',
+    bug: {
+      work(work) {
+        let running: unknown;
+        return {
+          ...work,
+          onEnvelope: (message) => (running = work.onEnvelope(message)),
+          onEphemeral: (message) => Promise.allSettled([running]).then(() => work.onEphemeral?.(message)),
+        };
+      },
+    },
+  },
+  {
+    caughtBy: 'retryNotPutOff',
+    levels: ['mailbox'],
+    what: 'a chain is never interrupted',
+    bug: {
+      transport(transport) {
+        let next: string | undefined;
+        const remember = tap((page: MailboxPage) => (next = page.retainedWork ? page.nextCursor : undefined));
+        return { ...transport, pull: (cursor) => transport.pull(cursor ?? next).pipe(remember) };
       },
     },
   },

@@ -4,6 +4,7 @@ import { type Level, LEVELS, simulate } from './simulate.js';
 /** Every seed that has ever failed, by what it found. A change to the simulation's own draws gives seeds new meanings. */
 const ONCE_FAILED: [Level, string, number[]][] = [
   ['mailbox', 'frames that two overlapping suspends put out of order', [1193, 1756]],
+  ['mailbox', 'a request for each deferred message that completed in an outage', [892]],
   ['full', 'a loss where a resend was only waiting for its session repair', [543]],
   ['full', "an early acknowledgment where a former member's message was refused", [607]],
   ['full', 'a damaged inbox row that was acknowledged in silence', [118]],

@@ -17,21 +17,21 @@ import {
 } from 'rxjs';
 import { retryWithBackoff } from '../operators/retry-with-backoff.js';
 import { PING, PONG, type RelayFrame } from '../wire/frames.js';
-import type { Context } from './context.js';
+import type { MailboxDeps } from './deps.js';
 import type { MailboxSocketEvent } from './contract.js';
 import { heartbeat } from './heartbeat.js';
 import { HANDSHAKE_DEADLINE_MS, RECONNECT_FIRST_CEILING_MS, RECONNECT_MAX_CEILING_MS } from './limits.js';
 import { isFinal, SocketLost } from './reasons.js';
 
-type Sign = Exclude<MailboxSocketEvent, { type: 'closed' }> | { type: 'pingAnswered' };
+type SocketSignal = Exclude<MailboxSocketEvent, { type: 'closed' }> | { type: 'pingAnswered' };
 
-/** The bursts of frames from one socket after another, until a final reason (C1, C2, C7). */
-export function connection(context: Context, suspendChecks$: Observable<unknown>): Observable<readonly RelayFrame[]> {
-  const { record, report, scheduler, random } = context;
+/** The bursts of frames from one socket after another, with a backoff between them, until a final reason. */
+export function connection(deps: MailboxDeps, suspendChecks$: Observable<unknown>): Observable<readonly RelayFrame[]> {
+  const { record, report, scheduler, random } = deps;
 
-  const opened = (sign: Sign): void => {
-    if (sign.type !== 'opened') return;
-    record({ type: 'socketOpened', send: sign.send });
+  const opened = (signal: SocketSignal): void => {
+    if (signal.type !== 'opened') return;
+    record({ type: 'socketOpened', send: signal.send });
     report({ type: 'connection', state: 'connected' });
   };
   const reconnecting = (durationMs: number, error: unknown): void => {
@@ -43,33 +43,33 @@ export function connection(context: Context, suspendChecks$: Observable<unknown>
 
   return defer(() => {
     record({ type: 'timerChanged', kind: 'reconnect' });
-    return oneSocket(context, suspendChecks$);
+    return oneSocket(deps, suspendChecks$);
   }).pipe(
     tap(opened),
     retryWithBackoff({
       firstCeilingMs: RECONNECT_FIRST_CEILING_MS,
       maxCeilingMs: RECONNECT_MAX_CEILING_MS,
-      resetOn: (sign) => sign.type === 'pingAnswered',
+      resetOn: (signal) => signal.type === 'pingAnswered',
       retryIf: (error) => !isFinal(SocketLost.from(error).reason),
       minWaitMs: (error) => SocketLost.from(error).retryAfterMs,
       onWait: reconnecting,
       random,
       scheduler,
     }),
-    mergeMap((sign) => (sign.type === 'received' ? of(sign.frames.filter((frame) => frame !== PONG)) : EMPTY)),
+    mergeMap((signal) => (signal.type === 'received' ? of(signal.frames.filter((frame) => frame !== PONG)) : EMPTY)),
     catchError((error) => {
-      context.stop(SocketLost.from(error).reason);
+      deps.stop(SocketLost.from(error).reason);
       return EMPTY;
     }),
   );
 }
 
-/** The life of one socket. It always ends in an error, which unsubscribes from it: no late event gets through (C3). */
-function oneSocket(context: Context, suspendChecks$: Observable<unknown>): Observable<Sign> {
+/** One socket. It always ends in an error, which unsubscribes from it, so no late event gets through. */
+function oneSocket(deps: MailboxDeps, suspendChecks$: Observable<unknown>): Observable<SocketSignal> {
   const lost = (reason: string): Observable<never> => throwError(() => new SocketLost(reason));
 
-  return context.transport.connect().pipe(
-    timeout({ first: HANDSHAKE_DEADLINE_MS, with: () => lost('handshake'), scheduler: context.scheduler }),
+  return deps.transport.connect().pipe(
+    timeout({ first: HANDSHAKE_DEADLINE_MS, with: () => lost('handshake'), scheduler: deps.scheduler }),
     concatWith(lost('closed')),
     map((event) => {
       if (event.type === 'closed') throw new SocketLost(event.reason, event.retryAfterMs);
@@ -79,8 +79,8 @@ function oneSocket(context: Context, suspendChecks$: Observable<unknown>): Obser
       const pongs$ = events$.pipe(filter((event) => event.type === 'received' && event.frames.includes(PONG)));
       const answers$ = events$.pipe(
         filter((event) => event.type === 'opened'),
-        switchMap(({ send }) => heartbeat({ ping: () => send(PING), pongs$, suspendChecks$ }, context)),
-        map((): Sign => ({ type: 'pingAnswered' })),
+        switchMap(({ send }) => heartbeat({ ping: () => send(PING), pongs$, suspendChecks$ }, deps)),
+        map((): SocketSignal => ({ type: 'pingAnswered' })),
       );
       return merge(answers$, events$);
     }),

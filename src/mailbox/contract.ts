@@ -36,7 +36,9 @@ export const DEFERRED: unique symbol = Symbol.for('sealstream.deferred');
 export interface MailboxOptions {
   /** The work on one durable message. It is acknowledged if this succeeds with anything but {@link DEFERRED}. */
   onEnvelope(message: MailboxMessage): unknown;
+  /** The work on a Relay receipt. A batch's receipts go before its messages. */
   onReceipt?(receipt: RelayReceipt): unknown;
+  /** The work on an ephemeral message. These run one at a time, beside the other callbacks. */
   onEphemeral?(message: MailboxMessage): unknown;
   onBatchStart?(): void;
   /** Sees a batch's messages before `onEnvelope` does, to prepare them in one commit. If it fails, they all have. */
@@ -108,7 +110,7 @@ export interface WakeOutcome {
   readonly cursor?: string;
 }
 
-/** The mailbox as the client drives it: one lane for its whole life, with or without a socket. */
+/** The mailbox as the client drives it: one for the client's whole life, with or without a socket. */
 export interface MailboxEngine {
   /** Subscribe once, before any command. The engine is idle, with no timer, until one comes. */
   readonly events$: Observable<MailboxEvent>;
@@ -123,7 +125,7 @@ export interface MailboxEngine {
   /** Drops the socket, the queues, every wait and any request, and reports `stopped`. */
   disconnect(): void;
   /**
-   * One page for a wake, in its turn on the lane. Errors if the pull fails or its acknowledgment is lost.
+   * One page for a wake, once the running batch or request is over. Errors if the pull fails or its acknowledgment is lost.
    * `interrupted$` aborts the pull and starts no more work, but a callback that is running is waited for.
    */
   pullOnce(cursor: string | undefined, interrupted$: Observable<unknown>): Observable<WakeOutcome>;

@@ -7,7 +7,7 @@ export function diagnose(state: State): MailboxDiagnostics {
   return {
     queueDepth: state.queueDepth,
     queueCapacity: QUEUE_CAPACITY,
-    heldReceipts: state.queuedReceipts + state.batchReceipts,
+    heldReceipts: state.heldReceipts,
     ephemeralDepth: state.ephemeralDepth,
     failedWork: failedCount(state.failedWork),
     ackInFlight: state.request === 'ack',

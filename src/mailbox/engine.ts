@@ -1,12 +1,15 @@
 import { defer, distinctUntilChanged, map, merge, type Observable, startWith, Subject, switchMap } from 'rxjs';
 import { systemRuntime } from '../core/runtime.js';
 import type { MailboxEngine, MailboxEvent, MailboxOptions, MailboxTransport } from './contract.js';
+import type { IdsByKind } from './deps.js';
 import { diagnose } from './diagnostics.js';
 import { HANDLED_IDS } from './limits.js';
+import { createPipeline, type Pipeline } from './pipeline.js';
 import { recentIds } from './recent-ids.js';
-import { createSession, type Session } from './session.js';
 
-/** A series of sessions behind one set of commands. All that outlives a session is which ids it has handled. */
+const idsByKind = (): IdsByKind => ({ message: recentIds(HANDLED_IDS), receipt: recentIds(HANDLED_IDS) });
+
+/** Runs one pipeline after another: `disconnect()` replaces it. Only the ids of handled items are carried over. */
 export function createMailboxEngine(
   transport: MailboxTransport,
   options: MailboxOptions & { wallNow?(): number },
@@ -15,24 +18,35 @@ export function createMailboxEngine(
   const random = options.random?.bind(options) ?? systemRuntime.random;
   // A caller's own scheduler has nothing to do with the system's wall clock.
   const wallNow = options.wallNow?.bind(options) ?? (options.scheduler ? () => scheduler.now() : systemRuntime.wallNow);
-  const handled = { message: recentIds(HANDLED_IDS), receipt: recentIds(HANDLED_IDS) };
+  const handledIds = idsByKind();
+  const lostAckIds = idsByKind();
 
   const reports$ = new Subject<MailboxEvent>();
   const disconnects$ = new Subject<void>();
   const queueFilled$ = new Subject<void>();
   const onQueueFilled = (): void => queueFilled$.next();
-  let session = newSession();
+  let pipeline = newPipeline();
 
-  function newSession(): Session {
-    // What the work of an ended session still has to say is no longer true.
-    const report = (event: MailboxEvent): void => void (created === session && reports$.next(event));
-    const created = createSession({ transport, options, handled, report, onQueueFilled, scheduler, wallNow, random });
+  function newPipeline(): Pipeline {
+    // Work that outlives its pipeline must not report: the state that it describes is gone.
+    const report = (event: MailboxEvent): void => void (created === pipeline && reports$.next(event));
+    const created = createPipeline({
+      transport,
+      options,
+      handledIds,
+      lostAckIds,
+      report,
+      onQueueFilled,
+      scheduler,
+      wallNow,
+      random,
+    });
     return created;
   }
 
   const diagnostics$: Observable<MailboxEvent> = disconnects$.pipe(
     startWith(undefined),
-    switchMap(() => session.state$),
+    switchMap(() => pipeline.state$),
     map(diagnose),
     distinctUntilChanged(Object.is, (diagnostics) => JSON.stringify(diagnostics)),
     map((diagnostics) => ({ type: 'diagnostics', diagnostics })),
@@ -41,15 +55,15 @@ export function createMailboxEngine(
   return {
     events$: merge(reports$, diagnostics$),
     queueFilled$,
-    listen: () => session.listen(),
-    quiesce: () => session.quiesce(),
-    waiting: () => session.waiting(),
-    requestPull: () => session.requestPull(),
-    checkForSuspend: () => session.checkForSuspend(),
-    pullOnce: (cursor, interrupted$) => defer(() => session.pullOnce(cursor, interrupted$)),
+    listen: () => pipeline.listen(),
+    quiesce: () => pipeline.quiesce(),
+    waiting: () => pipeline.waiting(),
+    requestPull: () => pipeline.requestPull(),
+    checkForSuspend: () => pipeline.checkForSuspend(),
+    pullOnce: (cursor, interrupted$) => defer(() => pipeline.pullOnce(cursor, interrupted$)),
     disconnect() {
-      const hadStopped = session.hasStopped();
-      session = newSession();
+      const hadStopped = pipeline.hasStopped();
+      pipeline = newPipeline();
       disconnects$.next();
       // A plain `stopped` would hide the final reason from whoever shows the latest state.
       if (!hadStopped) reports$.next({ type: 'connection', state: 'stopped' });

@@ -6,7 +6,7 @@ import { SocketLost } from './reasons.js';
 
 type Clocks = Pick<Runtime, 'scheduler' | 'wallNow'>;
 
-/** Pings one socket, and emits for each answer. Fails when the socket is silent (C3) or has slept (C8). */
+/** Pings a socket, and emits for each answer. Fails if it leaves one unanswered, or the machine was suspended. */
 export function heartbeat(
   socket: { ping: () => void; pongs$: Observable<unknown>; suspendChecks$: Observable<unknown> },
   clocks: Clocks,

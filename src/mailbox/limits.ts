@@ -25,9 +25,9 @@ export const QUEUE_CAPACITY = 100;
 export const BATCH_RECEIPTS = 32;
 export const EPHEMERAL_CAPACITY = 100;
 
-/** Of messages, and again of receipts. Failures past it are found anew by the pulls that the remembered ones cause. */
+/** How many failed messages, and how many failed receipts, are remembered. The pulls for these find the rest too. */
 export const FAILED_IDS = 1000;
-/** Of messages, and again of receipts: far more than can be done while the Relay has yet to hear of it. */
+/** How many handled messages, and how many handled receipts, are remembered: far more than await acknowledgment. */
 export const HANDLED_IDS = 2000;
 /** Completed messages that wait for an HTTP acknowledgment. Those past it are acknowledged when offered again. */
 export const OWED_IDS = 1000;

@@ -2,7 +2,7 @@ import { hasCode, SealstreamError } from '../core/errors.js';
 
 const FINAL_REASONS = ['replaced', 'revoked', 'upgrade-required'];
 
-/** C7. */
+/** After a final reason the mailbox stops, and does not reconnect by itself. */
 export function isFinal(reason: string): boolean {
   return FINAL_REASONS.includes(reason);
 }

@@ -1,12 +1,12 @@
 import { distinctUntilChanged, EMPTY, ignoreElements, map, merge, type Observable, switchMap, tap, timer } from 'rxjs';
-import type { Context } from './context.js';
+import type { MailboxDeps } from './deps.js';
 import type { PullWaitKind } from './state/facts.js';
 import type { State } from './state/state.js';
 import { isRunning, type Wait } from './state/wait.js';
 import { failedWorkWaitMs, lostAckWaitMs, reconnectWaitMs, recoveryWaitMs } from './waits.js';
 
 /** Runs a timer for each wait in the state. Removing or replacing the record cancels it. */
-export function timers({ state$, record, report, random, scheduler }: Context): Observable<never> {
+export function timers({ state$, record, report, random, scheduler }: MailboxDeps): Observable<never> {
   const run = (
     kind: PullWaitKind,
     select: (state: State) => Wait,
@@ -20,7 +20,8 @@ export function timers({ state$, record, report, random, scheduler }: Context): 
           record({ type: 'timerChanged', kind });
           return EMPTY;
         }
-        const durationMs = Math.max(lengthMs(wait.step), wait.retryAfterMs ?? 0); // H6
+        // The Relay's `Retry-After` can only lengthen a wait.
+        const durationMs = Math.max(lengthMs(wait.step), wait.retryAfterMs ?? 0);
         record({ type: 'timerChanged', kind, durationMs });
         report({ type: 'wait', kind, durationMs });
         return timer(durationMs, scheduler);

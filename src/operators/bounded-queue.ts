@@ -11,6 +11,9 @@ export interface QueueView<T> {
   readonly take: (count?: number) => readonly T[];
 }
 
+/** The view before the first change. */
+export const EMPTY_QUEUE: QueueView<never> = { waiting: [], dropped: [], take: () => [] };
+
 /**
  * Holds up to `capacity` items until they are taken, and drops what arrives at a full queue. The source emits bursts:
  * arrays of items that arrived together. Emits a view after each change, and completes once all has been taken.

@@ -1,7 +1,7 @@
 import type { Fact } from './facts.js';
 import { advance, type Wait } from './wait.js';
 
-/** Consecutive failures of one kind of request. No pull starts while its wait runs (A5, P10). */
+/** Consecutive failures of one kind of request. No pull starts while its wait runs. */
 export interface Backoff {
   readonly failures: number;
   readonly wait?: Wait;
@@ -11,13 +11,13 @@ function failed({ failures }: Backoff, retryAfterMs?: number): Backoff {
   return { failures: failures + 1, wait: { step: failures + 1, retryAfterMs } };
 }
 
-/** A3, A4. An answer resets the length of the next wait, but what was lost is still owed its pull. */
+/** An answered acknowledgment resets the next wait's length. It cancels no wait: an earlier loss still needs its pull. */
 export function lostAck(state: Backoff, fact: Fact): Backoff {
   if (fact.type === 'ackLost') return failed(state, fact.retryAfterMs);
   return { failures: fact.type === 'ackAnswered' ? 0 : state.failures, wait: advance('lost-ack', state.wait, fact) };
 }
 
-/** P10. */
+/** A failed pull backs off, until one succeeds. */
 export function failedPull(state: Backoff, fact: Fact): Backoff {
   if (fact.type === 'pullFailed') return failed(state, fact.retryAfterMs);
   return { failures: fact.type === 'pageWorked' ? 0 : state.failures, wait: advance('failed-pull', state.wait, fact) };

@@ -10,21 +10,23 @@ export interface Ids {
   readonly receiptIds: readonly string[];
 }
 
-/** What the Relay said about a page, less its contents. */
+/** What the Relay said about a page, without its contents. */
 export interface PageSummary {
-  /** That of the pull which returned it. */
+  /** The cursor of the pull that returned it. */
   readonly cursor?: string;
   readonly nextCursor?: string;
   readonly retainedWork?: boolean;
+  /** How many messages it names, failed entries included. */
+  readonly listed: number;
   readonly full: boolean;
   readonly onlyFailedEntries: boolean;
 }
 
-/** A caller's request for one page, which waits for its turn on the lane. */
-export interface Wake {
+/** A caller's request for one page, after a push wake. */
+export interface WakeRequest {
   readonly cursor?: string;
   readonly interrupted$: BehaviorSubject<boolean>;
-  /** Completes with no value if the wake ends before it has a page to tell of. */
+  /** Completes with no value if the wake ends before it has a page. */
   readonly outcome$: AsyncSubject<WakeOutcome>;
 }
 
@@ -35,27 +37,27 @@ export type Fact =
   | { type: 'quiesced' }
   | { type: 'stopped' }
   | { type: 'pullRequested' }
-  | { type: 'wakeRequested'; wake: Wake }
-  | { type: 'wakeLeftLine'; wake: Wake }
+  | { type: 'wakeRequested'; wake: WakeRequest }
+  | { type: 'wakeDequeued'; wake: WakeRequest }
   // The socket, and its queues
   | { type: 'socketOpened'; send: (frame: ClientFrame) => void }
   | { type: 'socketLost' }
-  | { type: 'queueChanged'; depth: number; receipts: number }
+  | { type: 'queueChanged'; depth: number; heldReceipts: number }
   | { type: 'ephemeralsChanged'; depth: number }
   | { type: 'framesDropped'; receipts: number }
-  // The lane
-  | { type: 'jobStarted' }
-  | { type: 'jobEnded' }
-  | { type: 'batchStarted'; receipts: number }
+  // Operations
+  | { type: 'operationStarted' }
+  | { type: 'operationEnded' }
   /** `cleared` is what succeeded or was deferred. */
   | { type: 'batchWorked'; cleared: Ids; failed: Ids; at: number }
   | { type: 'deferredCompleted'; messageIds: readonly string[]; acknowledged: boolean }
-  | { type: 'owedTaken' }
+  | { type: 'pendingAcksTaken' }
   | { type: 'requestChanged'; request?: 'pull' | 'ack' }
-  | { type: 'pullStarted'; cursor?: string; at: number }
+  /** `interruptsChain` is true of a failed-work pull in the middle of a chain. */
+  | { type: 'pullStarted'; cursor?: string; interruptsChain: boolean; at: number }
   | { type: 'pullFailed'; retryAfterMs?: number }
   | { type: 'pageWorked'; page: PageSummary }
-  | { type: 'pageAcknowledged'; page: PageSummary; removedWork: boolean }
+  | { type: 'pageAcknowledged'; page: PageSummary; removedWork: boolean; acknowledgedMessages: number }
   | { type: 'ackAnswered' }
   | { type: 'ackLost'; retryAfterMs?: number }
   // Timers

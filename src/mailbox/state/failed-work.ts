@@ -5,18 +5,25 @@ import { advance, type Wait } from './wait.js';
 interface Failure {
   readonly count: number;
   readonly firstAt: number;
-  /** The number of the latest chain when it last failed. What a chain lists either succeeds or fails anew. */
-  readonly lastChain: number;
+  /** The number of the latest head pull when it last failed. What a page lists either succeeds or fails again. */
+  readonly lastHeadPull: number;
+}
+
+interface HeadPull {
+  readonly number: number;
+  readonly startedAt: number;
 }
 
 type Failures = ReadonlyMap<string, Failure>;
 
-/** What failed and is to be offered again, and the wait before the pull that asks for it (M5 to M9, P5, P6). */
+/** What failed and is to be offered again, and the wait before the pull that asks for it. */
 export interface FailedWork {
   readonly messages: Failures;
   readonly receipts: Failures;
-  /** The latest chain, counted from its head pull. */
-  readonly chain: { readonly number: number; readonly startedAt: number };
+  /** The latest one. */
+  readonly headPull: HeadPull;
+  /** The head pull that began the latest chain. One that only interrupted it may be followed by a skip. */
+  readonly chainStart: HeadPull;
   /** The step of the next wait. */
   readonly step: number;
   readonly wait?: Wait;
@@ -25,7 +32,8 @@ export interface FailedWork {
 export const NO_FAILED_WORK: FailedWork = {
   messages: new Map(),
   receipts: new Map(),
-  chain: { number: 0, startedAt: 0 },
+  headPull: { number: 0, startedAt: 0 },
+  chainStart: { number: 0, startedAt: 0 },
   step: 1,
 };
 
@@ -36,7 +44,7 @@ export function failedCount({ messages, receipts }: FailedWork): number {
 export function failedWork(state: FailedWork, fact: Fact): FailedWork {
   switch (fact.type) {
     case 'batchWorked': {
-      const failure = { count: 0, firstAt: fact.at, lastChain: state.chain.number };
+      const failure = { count: 0, firstAt: fact.at, lastHeadPull: state.headPull.number };
       const messages = remember(forget(state.messages, fact.cleared.messageIds), fact.failed.messageIds, failure);
       const receipts = remember(forget(state.receipts, fact.cleared.receiptIds), fact.failed.receiptIds, failure);
       const anyFailed = fact.failed.messageIds.length + fact.failed.receiptIds.length > 0;
@@ -47,11 +55,13 @@ export function failedWork(state: FailedWork, fact: Fact): FailedWork {
     case 'pullStarted': {
       if (fact.cursor !== undefined) return state;
       // Any head pull offers the failed work again, so the wait starts afresh after it.
-      const chain = { number: state.chain.number + 1, startedAt: fact.at };
-      return { ...state, chain, step: state.step + (state.wait === 'due' ? 1 : 0), wait: undefined };
+      const headPull = { number: state.headPull.number + 1, startedAt: fact.at };
+      const chainStart = fact.interruptsChain ? state.chainStart : headPull;
+      return { ...state, headPull, chainStart, step: state.step + (state.wait === 'due' ? 1 : 0), wait: undefined };
     }
     case 'pageWorked': {
-      const left = endsMailbox(fact.page) ? forgetGone(state) : state;
+      const coveredSince = fact.page.cursor === undefined ? state.headPull : state.chainStart;
+      const left = endsMailbox(fact.page) ? forgetGone(state, coveredSince) : state;
       if (failedCount(left) > 0) return { ...left, wait: left.wait ?? { step: left.step } };
       return fact.page.cursor === undefined ? { ...left, step: 1 } : left;
     }
@@ -66,11 +76,10 @@ function endsMailbox(page: PageSummary): boolean {
   return !page.full && page.retainedWork !== true;
 }
 
-/** M6: forgets what a chain from the head to the end did not list. */
-function forgetGone(state: FailedWork): FailedWork {
-  const { number, startedAt } = state.chain;
-  const mayRemain = ([, { firstAt, lastChain }]: [string, Failure]): boolean =>
-    lastChain === number || startedAt - firstAt <= FAILED_WORK_GRACE_MS;
+/** Forgets what no page has listed from the head to the end: it expired, or was acknowledged elsewhere. */
+function forgetGone(state: FailedWork, { number, startedAt }: HeadPull): FailedWork {
+  const mayRemain = ([, { firstAt, lastHeadPull }]: [string, Failure]): boolean =>
+    lastHeadPull >= number || startedAt - firstAt <= FAILED_WORK_GRACE_MS;
   const sweep = (failures: Failures): Failures => new Map([...failures].filter(mayRemain));
   return { ...state, messages: sweep(state.messages), receipts: sweep(state.receipts) };
 }
@@ -88,7 +97,7 @@ function remember(failures: Failures, ids: readonly string[], fresh: Failure): F
   for (const id of ids) {
     if (all.size >= FAILED_IDS && !all.has(id)) continue;
     const { count, firstAt } = all.get(id) ?? fresh;
-    all.set(id, { count: count + 1, firstAt, lastChain: fresh.lastChain });
+    all.set(id, { count: count + 1, firstAt, lastHeadPull: fresh.lastHeadPull });
   }
   return all;
 }

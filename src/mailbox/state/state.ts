@@ -3,30 +3,27 @@ import type { MailboxWait } from '../contract.js';
 import { OWED_IDS } from '../limits.js';
 import { type Backoff, failedPull, lostAck } from './backoffs.js';
 import { type Chain, chain, type Overflow, overflow } from './chain.js';
-import type { Fact, Wake } from './facts.js';
+import type { Fact, WakeRequest } from './facts.js';
 import { type FailedWork, failedWork, NO_FAILED_WORK } from './failed-work.js';
-import { advance, changesMode, startsHeadPull, type Wait } from './wait.js';
+import { advance, startsOrStops, startsHeadPull, type Wait } from './wait.js';
 
-/** What the socket, the queues and the lane are doing. */
+/** What the socket, the queues and the operations are doing. */
 interface Activity {
   readonly listening: boolean;
-  /** For a final reason (C7). */
+  /** For a final reason, such as a revoked device. */
   readonly stopped: boolean;
   /** Undefined until the first socket has opened or failed to. */
   readonly socket?: { readonly send: (frame: ClientFrame) => void } | 'down';
   readonly queueDepth: number;
-  readonly queuedReceipts: number;
+  /** Queued and running together, as `batchQueue` counts them. */
+  readonly heldReceipts: number;
   readonly ephemeralDepth: number;
-  /** Ephemeral messages have waited through a batch, so they go before the next. */
-  readonly ephemeralsFirst: boolean;
-  /** A `halted` job finishes up, and starts nothing new. */
-  readonly job?: 'running' | 'halted';
+  /** A `halted` operation finishes up, and starts nothing new. */
+  readonly operation?: 'running' | 'halted';
   readonly request?: 'pull' | 'ack';
-  readonly batchRunning: boolean;
-  readonly batchReceipts: number;
-  readonly wakes: readonly Wake[];
+  readonly wakes: readonly WakeRequest[];
   /** Completed messages that no socket could acknowledge. */
-  readonly owedIds: readonly string[];
+  readonly pendingAckIds: readonly string[];
   /** The length of each wait whose timer runs. */
   readonly timers: Readonly<Partial<Record<MailboxWait['kind'], number>>>;
 }
@@ -44,17 +41,14 @@ interface Schedule {
 
 export type State = Activity & Schedule;
 
-const NO_SOCKET = { socket: undefined, queueDepth: 0, queuedReceipts: 0, ephemeralDepth: 0 };
-
 export const IDLE: State = {
-  ...NO_SOCKET,
   listening: false,
   stopped: false,
-  ephemeralsFirst: false,
-  batchRunning: false,
-  batchReceipts: 0,
+  queueDepth: 0,
+  heldReceipts: 0,
+  ephemeralDepth: 0,
   wakes: [],
-  owedIds: [],
+  pendingAckIds: [],
   timers: {},
   pullRequested: false,
   failedWork: NO_FAILED_WORK,
@@ -63,12 +57,13 @@ export const IDLE: State = {
 };
 
 export function reduce(state: State, fact: Fact): State {
+  const nextChain = chain(state.chain, fact);
   const next = {
     ...state,
     ...activity(state, fact),
     pullRequested: pullRequested(state.pullRequested, fact),
-    chain: chain(state.chain, fact),
-    overflow: overflow(state.overflow, fact),
+    chain: nextChain,
+    overflow: overflow(state.overflow, fact, nextChain),
     failedWork: failedWork(state.failedWork, fact),
     lostAck: lostAck(state.lostAck, fact),
     failedPull: failedPull(state.failedPull, fact),
@@ -83,38 +78,34 @@ export function openSocket({ socket }: State): Exclude<State['socket'], 'down'> 
 function activity(state: Activity, fact: Fact): Partial<Activity> {
   switch (fact.type) {
     case 'listened':
-      return { ...NO_SOCKET, listening: true, stopped: false };
+      return { socket: undefined, listening: true, stopped: false };
     case 'quiesced':
-      return { listening: false, job: state.job && 'halted' };
+      return { listening: false, operation: state.operation && 'halted' };
     case 'stopped':
-      return { ...NO_SOCKET, stopped: true, timers: { ...state.timers, reconnect: undefined } };
+      return { socket: undefined, stopped: true, timers: { ...state.timers, reconnect: undefined } };
     case 'socketOpened':
       return { socket: { send: fact.send } };
     case 'socketLost':
       return { socket: 'down' };
     case 'queueChanged':
-      return { queueDepth: fact.depth, queuedReceipts: fact.receipts };
+      return { queueDepth: fact.depth, heldReceipts: fact.heldReceipts };
     case 'ephemeralsChanged':
-      return { ephemeralDepth: fact.depth, ephemeralsFirst: state.ephemeralsFirst && fact.depth > 0 };
-    case 'jobStarted':
-      return { job: 'running' };
-    case 'jobEnded':
-      return { job: undefined };
-    case 'batchStarted':
-      return { batchRunning: true, batchReceipts: fact.receipts };
-    case 'batchWorked':
-      return { batchRunning: false, batchReceipts: 0, ephemeralsFirst: state.ephemeralDepth > 0 };
+      return { ephemeralDepth: fact.depth };
+    case 'operationStarted':
+      return { operation: 'running' };
+    case 'operationEnded':
+      return { operation: undefined };
     case 'requestChanged':
       return { request: fact.request };
     case 'wakeRequested':
       return { wakes: [...state.wakes, fact.wake] };
-    case 'wakeLeftLine':
+    case 'wakeDequeued':
       return { wakes: state.wakes.filter((wake) => wake !== fact.wake) };
     case 'deferredCompleted':
       if (fact.acknowledged || !state.listening) return {};
-      return { owedIds: state.owedIds.concat(fact.messageIds).slice(0, OWED_IDS) };
-    case 'owedTaken':
-      return { owedIds: [] };
+      return { pendingAckIds: state.pendingAckIds.concat(fact.messageIds).slice(0, OWED_IDS) };
+    case 'pendingAcksTaken':
+      return { pendingAckIds: [] };
     case 'timerChanged':
       return { timers: { ...state.timers, [fact.kind]: fact.durationMs } };
     default:
@@ -122,11 +113,13 @@ function activity(state: Activity, fact: Fact): Partial<Activity> {
   }
 }
 
+/** A requested pull must offer all the mail again. One that interrupts a chain does not count, as it may skip pages. */
 function pullRequested(requested: boolean, fact: Fact): boolean {
-  return fact.type === 'pullRequested' || (requested && !startsHeadPull(fact) && !changesMode(fact));
+  if (fact.type === 'pullStarted') return requested && (!startsHeadPull(fact) || fact.interruptsChain);
+  return fact.type === 'pullRequested' || (requested && !startsOrStops(fact));
 }
 
-/** C4: while the socket is down, a pull is always on its way. This wait runs unless something else brings one. */
+/** While the socket is down, a pull is always scheduled. This wait runs unless something else will cause one. */
 function recovery(state: State, fact: Fact): Wait {
   if (state.socket !== 'down') return undefined;
   const pullFollows = state.chain ?? state.failedPull.wait ?? state.lostAck.wait;

@@ -3,7 +3,7 @@ import { singleFlight } from '../../operators/single-flight.js';
 import type { Fact } from './facts.js';
 import { IDLE, reduce, type State } from './state.js';
 
-export interface Store {
+export interface StateStore {
   /** Reduces a fact at once, so that whoever records it decides on the state that follows from it. */
   readonly record: (fact: Fact) => void;
   readonly state: () => State;
@@ -15,7 +15,7 @@ export interface Store {
 
 const withoutReentry = singleFlight((state: State) => of(state));
 
-export function createStore(): Store {
+export function createStateStore(): StateStore {
   const facts$ = new Subject<Fact>();
   const current$ = new BehaviorSubject(IDLE);
   facts$.pipe(scan(reduce, IDLE)).subscribe(current$);
@@ -24,7 +24,7 @@ export function createStore(): Store {
   return {
     record: (fact) => facts$.next(fact),
     state,
-    // An effect may have moved the state on before the next one hears of it, so each reads it afresh.
+    // One effect may change the state before the next is called, so each reads it afresh.
     state$: current$.pipe(withoutReentry, share(), map(state)),
     when: (test) => current$.pipe(filter(test)),
   };

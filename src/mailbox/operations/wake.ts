@@ -11,29 +11,28 @@ import {
   tap,
 } from 'rxjs';
 import type { MailboxPage } from '../../wire/mailbox.js';
-import { type Context, halted } from '../context.js';
+import { halted, type MailboxDeps } from '../deps.js';
 import type { WakeOutcome } from '../contract.js';
-import type { Intake } from '../intake.js';
-import { chainAfter } from '../state/chain.js';
-import type { Wake } from '../state/facts.js';
+import { pullAfter } from '../state/chain.js';
+import type { WakeRequest } from '../state/facts.js';
 import { summarize, workPage } from './pull.js';
 import { acknowledgeByHttp, pullPage } from './requests.js';
-import type { Tally } from './verdicts.js';
+import type { BatchResult } from './results.js';
 
-/** The caller's side of a wake. One that is interrupted or abandoned before its turn just leaves the line. */
+/** Queues a pull after a push wake. If it is interrupted or unsubscribed from before it starts, it is just removed. */
 export function requestWake(
-  { record, state }: Context,
+  { record, state }: MailboxDeps,
   cursor: string | undefined,
   interrupted$: Observable<unknown>,
 ): Observable<WakeOutcome> {
   const untouched = { pulled: 0, acknowledgedIds: [], failedIds: [], interrupted: true, ...resumingAt(cursor) };
 
   return new Observable<WakeOutcome>((subscriber) => {
-    const wake: Wake = { cursor, interrupted$: new BehaviorSubject(false), outcome$: new AsyncSubject() };
+    const wake: WakeRequest = { cursor, interrupted$: new BehaviorSubject(false), outcome$: new AsyncSubject() };
     const interrupt = (): void => {
       wake.interrupted$.next(true);
       if (!state().wakes.includes(wake)) return;
-      record({ type: 'wakeLeftLine', wake });
+      record({ type: 'wakeDequeued', wake });
       wake.outcome$.complete();
     };
     subscriber.add(interrupted$.subscribe(interrupt));
@@ -44,21 +43,21 @@ export function requestWake(
   }).pipe(defaultIfEmpty(untouched));
 }
 
-/** The lane's side of a wake: one page, its work and its acknowledgment (W1). */
-export function workWake(context: Context, intake: Intake, wake: Wake): Observable<unknown> {
+/** Performs a queued wake: one page, its work and its acknowledgment. */
+export function workWake(deps: MailboxDeps, wake: WakeRequest): Observable<unknown> {
   const { cursor, interrupted$, outcome$ } = wake;
-  const isInterrupted = (): boolean => interrupted$.value || context.state().job === 'halted';
+  const isInterrupted = (): boolean => interrupted$.value || deps.state().operation === 'halted';
 
-  context.record({ type: 'wakeLeftLine', wake });
-  return pullPage(context, cursor).pipe(
-    takeUntil(merge(halted(context), interrupted$.pipe(filter(Boolean)))),
+  deps.record({ type: 'wakeDequeued', wake });
+  return pullPage(deps, cursor).pipe(
+    takeUntil(merge(halted(deps), interrupted$.pipe(filter(Boolean)))),
     concatMap((page) =>
-      workPage(context, intake, page, isInterrupted).pipe(
-        concatMap((tally) => {
+      workPage(deps, page, isInterrupted).pipe(
+        concatMap((result) => {
           const interrupted = isInterrupted();
-          return acknowledgeByHttp(context, tally.done).pipe(
+          return acknowledgeByHttp(deps, result.done).pipe(
             map((removedWork) => ({
-              ...outcomeOf(page, tally),
+              ...outcomeOf(page, result),
               interrupted,
               // What an interruption left on this page must come again.
               ...resumingAt(interrupted ? cursor : cursorAfter(page, cursor, removedWork)),
@@ -75,18 +74,19 @@ export function workWake(context: Context, intake: Intake, wake: Wake): Observab
   );
 }
 
-function outcomeOf({ messages, retainedWork }: MailboxPage, tally: Tally): Omit<WakeOutcome, 'interrupted'> {
+function outcomeOf({ messages, retainedWork }: MailboxPage, result: BatchResult): Omit<WakeOutcome, 'interrupted'> {
   return {
     pulled: messages.length,
-    acknowledgedIds: tally.done.messageIds,
-    failedIds: [...tally.failed.messageIds, ...tally.deferredIds],
-    ...(retainedWork !== undefined && { retainedWork }), // W2
+    acknowledgedIds: result.done.messageIds,
+    failedIds: [...result.failed.messageIds, ...result.deferredIds],
+    // No report from the Relay means unknown, so the key is left out.
+    ...(retainedWork !== undefined && { retainedWork }),
   };
 }
 
-/** W3. A caller who is told that the page carried all does not call again, so its next wake starts at the head. */
+/** A caller who is told that the page carried all does not call again, so its next wake starts at the head. */
 function cursorAfter(page: MailboxPage, cursor: string | undefined, removedWork: boolean): string | undefined {
-  return page.retainedWork === false ? undefined : chainAfter(summarize(page, cursor), removedWork)?.cursor;
+  return page.retainedWork === false ? undefined : pullAfter(summarize(page, cursor), removedWork)?.cursor;
 }
 
 function resumingAt(cursor: string | undefined): Pick<WakeOutcome, 'cursor'> {

@@ -1,15 +1,15 @@
 import { Observable } from 'rxjs';
-import { runWork } from '../../core/work.js';
+import { runWork } from '../core/work.js';
 
 export type Outcome<T> =
   | { readonly task: T; readonly failed: false; readonly value: unknown }
   | { readonly task: T; readonly failed: true; readonly error: unknown };
 
 /**
- * Runs `work` on one task at a time, and emits how each went. It differs from `concatMap` in drawing a task only when
+ * Runs `work` on one task at a time, and emits how each went. It differs from `concatMap` in taking a task only when
  * the one before has finished, and in running synchronous work in a plain loop.
  */
-export function inTurn<T>(tasks: () => Iterable<T>, work: (task: T) => unknown): Observable<Outcome<T>> {
+export function sequentially<T>(tasks: () => Iterable<T>, work: (task: T) => unknown): Observable<Outcome<T>> {
   return new Observable((subscriber) => {
     const remaining = tasks()[Symbol.iterator]();
 

@@ -1,28 +1,28 @@
 import { concat, defer, map, type Observable, of, reduce, take, tap, throwIfEmpty } from 'rxjs';
-import { IDS_PER_ACK } from '../../wire/limits.js';
+import { onSettled } from '../../operators/on-settled.js';
 import type { MailboxPage } from '../../wire/mailbox.js';
-import type { Context } from '../context.js';
+import type { MailboxDeps } from '../deps.js';
+import { inChunks } from '../items.js';
 import { retryAfterOf } from '../reasons.js';
 import type { Ids } from '../state/facts.js';
-import { onSettled } from './on-settled.js';
 
-export function pullPage(context: Context, cursor: string | undefined): Observable<MailboxPage> {
-  return request(context, 'pull', () => {
-    context.report(cursor === undefined ? { type: 'pull' } : { type: 'pull', cursor });
-    return context.transport.pull(cursor);
+export function pullPage(deps: MailboxDeps, cursor: string | undefined): Observable<MailboxPage> {
+  return request(deps, 'pull', () => {
+    deps.report(cursor === undefined ? { type: 'pull' } : { type: 'pull', cursor });
+    return deps.transport.pull(cursor);
   });
 }
 
 /**
  * Acknowledges over HTTP, in as few requests as will hold the ids and in none if there are none. Emits whether the
- * Relay removed work. A loss starts its wait (A3), and is passed on.
+ * Relay removed work. A failure starts the lost-ack wait, and is rethrown.
  */
-export function acknowledgeByHttp(context: Context, { messageIds, receiptIds }: Ids): Observable<boolean> {
-  const { record, report, transport } = context;
+export function acknowledgeByHttp(deps: MailboxDeps, { messageIds, receiptIds }: Ids): Observable<boolean> {
+  const { record, report, transport, lostAckIds } = deps;
   if (messageIds.length + receiptIds.length === 0) return of(false);
 
   const requests = inChunks(messageIds).map((chunk, index) =>
-    request(context, 'ack', () => {
+    request(deps, 'ack', () => {
       const ids = { messageIds: chunk, receiptIds: index === 0 ? receiptIds : [] };
       report({ type: 'ack', via: 'http', ...ids });
       return transport.acknowledge(ids.receiptIds.length > 0 ? ids : { messageIds: chunk });
@@ -34,6 +34,8 @@ export function acknowledgeByHttp(context: Context, { messageIds, receiptIds }: 
     tap({
       next: () => record({ type: 'ackAnswered' }),
       error: (error: unknown) => {
+        lostAckIds.message.add(messageIds);
+        lostAckIds.receipt.add(receiptIds);
         report({ type: 'fault', kind: 'ack-lost', error });
         record({ type: 'ackLost', retryAfterMs: retryAfterOf(error) });
       },
@@ -41,13 +43,7 @@ export function acknowledgeByHttp(context: Context, { messageIds, receiptIds }: 
   );
 }
 
-/** Splits ids into what one request or frame can carry. No ids make one empty chunk. */
-export function inChunks(ids: readonly string[]): readonly (readonly string[])[] {
-  const length = Math.max(1, Math.ceil(ids.length / IDS_PER_ACK));
-  return Array.from({ length }, (_, index) => ids.slice(index * IDS_PER_ACK, (index + 1) * IDS_PER_ACK));
-}
-
-function request<T>({ record }: Context, kind: 'pull' | 'ack', send: () => Observable<T>): Observable<T> {
+function request<T>({ record }: MailboxDeps, kind: 'pull' | 'ack', send: () => Observable<T>): Observable<T> {
   return defer(() => {
     record({ type: 'requestChanged', request: kind });
     return send();
