@@ -34,7 +34,7 @@ export function keyOperations(
     const sessions = new Sessions(engine, local, tables.keys, now);
     const senderKeys = new SenderKeys(engine, local, tables.keys);
     const writes: ((tx: Tx) => unknown)[] = [];
-    const result = await task({ tables, now, sessions, senderKeys, write: (work) => writes.push(work) });
+    const result = await task({ tables, now, sessions, senderKeys, write: (work) => void writes.push(work) });
     if (writes.length === 0 && !sessions.hasChanges && !senderKeys.hasChanges) return result;
     await store.write((tx) => {
       if (sessions.save()) tx.afterCommit(() => events.preKeyUsed$.next());

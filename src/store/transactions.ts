@@ -31,7 +31,7 @@ export function transactions(sql: Sql, nextTurn: () => Promise<void>): Transacti
     const effects: (() => void)[] = [];
     sql.run('SAVEPOINT write');
     try {
-      const result = work((effect) => effects.push(effect));
+      const result = work((effect) => void effects.push(effect));
       sql.run('RELEASE write');
       return [...effects, () => resolve(result)];
     } catch (error) {

@@ -236,7 +236,7 @@ describe('a hostile Relay', () => {
         signer,
         server,
       );
-      const [certificate, sealer] = [toBase64(issued.serialize()), { ...mallory.local, identity }];
+      const [certificate, sealer] = [toBase64(issued.serialize()), { ...mallory.local, identityPrivateKey: identity.privateKey.serialize() }];
       await expectRefused([await mallory.write({ payload: payloadOf(content('mallory')), certificate, sealer })]);
       expect(faults[0].message).to.contain('another identity');
     }));

@@ -43,13 +43,13 @@ export async function rogue({ client, advance, hold, wallNow }, account, victim)
   const sessions = new Sessions(libsignal, local, tables.keys, wallNow());
   let lastSerial = 0;
 
-  async function write({ payload, plaintext, certificate, replaces = [], rewrite = (bytes) => bytes }: any) {
+  async function write({ payload, plaintext, certificate, sealer = local, replaces = [], rewrite = (bytes) => bytes }: any) {
     const header = { serial: ++lastSerial, application: true };
     const fields = { ephemeral: false, accessKey: enrolment.accessKey, capabilities: OWN_CAPABILITIES };
     plaintext ??= rewrite(writePlaintext({ ...header, ...fields, replaces, payload }));
     const [ciphertext] = await sessions.encrypt(peer, 'durable', [plaintext]);
     if (!certificate) return { envelope: identifiedEnvelope({ ...header, ciphertext }), sender };
-    const envelopes = new Envelopes(libsignal, local, undefined);
+    const envelopes = new Envelopes(libsignal, sealer, undefined);
     return { envelope: (await envelopes.seal(certificate, peer.identityKey, [{ ...header, ciphertext }]))[0] };
   }
 

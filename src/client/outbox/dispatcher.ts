@@ -25,9 +25,11 @@ export interface Dispatch {
 
 interface OpenRequest {
   readonly call: RelayCall;
-  readonly posts: Post[];
+  /** The posts of each caller. */
+  readonly runs: (readonly Post[])[];
+  count: number;
   size: number;
-  readonly results: Promise<readonly PostResult[]>;
+  readonly results: Promise<Map<Post, PostResult | undefined>>;
 }
 
 /** A request grows to this many characters of envelopes. One post alone may be larger. */
@@ -60,13 +62,14 @@ export class Dispatcher {
     const open = this.#open;
     const fits =
       open?.call.signal === call.signal &&
-      open.posts.length + posts.length <= POSTS_PER_REQUEST &&
+      open.count + posts.length <= POSTS_PER_REQUEST &&
       open.size + size <= REQUEST_SIZE;
     const request = fits ? open : this.#openRequest(call);
-    const at = request.posts.length;
-    request.posts.push(...posts);
+    request.runs.push(posts);
+    request.count += posts.length;
     request.size += size;
-    return (await request.results).slice(at, at + posts.length);
+    const results = await request.results;
+    return posts.map((post) => results.get(post) ?? {});
   }
 
   fanOut(post: SharedPost, call: RelayCall): Promise<SharedPostResult> {
@@ -79,12 +82,15 @@ export class Dispatcher {
 
   /** It takes more posts until it has its slot. */
   #openRequest(call: RelayCall): OpenRequest {
-    const posts: Post[] = [];
-    const results = this.#request(call, () => {
-      if (this.#open?.posts === posts) this.#open = undefined;
-      return this.#send(posts, call);
+    const runs: OpenRequest['runs'] = [];
+    const results = this.#request(call, async () => {
+      if (this.#open?.runs === runs) this.#open = undefined;
+      // Keys start with a serial, so this is call order, whichever encryption ended first.
+      const posts = runs.sort(([a], [b]) => (a!.key < b!.key ? -1 : 1)).flat();
+      const answers = await this.#send(posts, call);
+      return new Map(posts.map((post, index) => [post, answers[index]]));
     });
-    return (this.#open = { call, posts, size: 0, results });
+    return (this.#open = { call, runs, count: 0, size: 0, results });
   }
 
   #request<T>(call: RelayCall, send: () => Promise<T>, watcher?: CallWatcher): Promise<T> {

@@ -45,6 +45,7 @@ export class OutgoingReceipts {
       if (state === 'reconnecting') this.#owed.clearSetAside();
       if (state === 'connected') this.#batchOwed();
     });
+    parts.events.identityDecided$.subscribe(() => this.#batchOwed());
   }
 
   /** Adds a handled message to its sender's batch, if it is to be confirmed. Gives the write that records it as owed. */
@@ -144,8 +145,8 @@ export class OutgoingReceipts {
         return void this.#owed.settle(batch);
       const isMark = state === 'read' || state === 'viewed';
       this.#send(batch, isMark ? {} : { track: (attempt) => this.#track(attempt, batch) }).catch(
-        // Being offline is for connection$ to tell.
-        (error: unknown) => hasCode(error, 'RELAY_UNREACHABLE') || report(error),
+        // These are for connection$ and identityChanges$ to tell.
+        (error: unknown) => hasCode(error, 'RELAY_UNREACHABLE', 'UNTRUSTED_IDENTITY') || report(error),
       );
     });
     return batch$;
@@ -170,7 +171,8 @@ export class OutgoingReceipts {
     try {
       await firstUnlessAborted(sendReceipt(parts, receipt, call, watchers), call.signal);
     } catch (error) {
-      if (asSealstreamError(error).retryable && !hasCode(error, 'HANDLER_FAILED')) this.#owed.putBack(batch);
+      const { code, retryable } = asSealstreamError(error);
+      if ((retryable && code !== 'HANDLER_FAILED') || code === 'UNTRUSTED_IDENTITY') this.#owed.putBack(batch);
       else void this.#owed.settle(batch);
       // The device that sent the messages is gone, so nobody waits for the receipt.
       if (hasCode(error, 'UNKNOWN_DEVICE')) return;
