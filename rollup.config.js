@@ -2,8 +2,11 @@ import { readdirSync, rmSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { dts } from 'rollup-plugin-dts';
 import esbuild from 'rollup-plugin-esbuild';
+import { selfContained } from './scripts/self-contained.js';
 
-const entries = readdirSync('src/entries').map((file) => file.replace(/\.ts$/, ''));
+const entries = readdirSync('src/entries')
+  .map((file) => file.replace(/\.ts$/, ''))
+  .filter((name) => name !== 'worker');
 const inputOf = (names) => Object.fromEntries(names.map((name) => [name, `src/entries/${name}.ts`]));
 const external = (id) => !id.startsWith('.') && !id.startsWith('src/') && !isAbsolute(id);
 
@@ -16,7 +19,7 @@ export default [
   {
     input: inputOf(entries),
     external,
-    plugins: [esbuild({ target: 'es2022' })],
+    plugins: [esbuild({ target: 'es2022' }), selfContained()],
     output: { dir: 'dist', chunkFileNames: 'chunks/[name]-[hash].js', hoistTransitiveImports: false },
   },
   {

@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const EXAMPLE = 'examples/angular-chat';
-const SOURCES = ['src', 'package.json', 'tsconfig.json', 'rollup.config.js', EXAMPLE];
+const SOURCES = ['src', 'package.json', 'tsconfig.json', 'rollup.config.js', 'scripts', EXAMPLE];
 const PRODUCTS = ['node_modules', 'dist', '.data'];
 
 const scratch = mkdtempSync(join(tmpdir(), 'sealstream-browser-'));

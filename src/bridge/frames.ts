@@ -6,21 +6,36 @@ import { errorFields, type ErrorFields } from './values.js';
 /** What a page says about a request that is open. */
 export type FollowUp =
   | { readonly type: 'cancel'; readonly id: number }
-  /** The page has taken half a window of values. */
+  /** The page has taken half a window of values, or wants the next chunk of a stream. */
   | { readonly type: 'credit'; readonly id: number }
   | { readonly type: 'done'; readonly id: number; readonly turn: number; readonly succeeded: boolean };
 
+export interface Request {
+  readonly type: 'request';
+  readonly id: number;
+  readonly name: string;
+  readonly args: readonly unknown[];
+  /** The run of a hook that it was called from, where the host runs hooks in the page. */
+  readonly hook?: number;
+  /** The argument whose `signal` was taken out. Cancelling the request aborts the one that the host puts in. */
+  readonly signalIn?: number;
+}
+
 export type PageFrame =
   /** Starts a session, and ends the one before it. */
-  | { readonly type: 'hello' }
-  | { readonly type: 'pong' }
-  | { readonly type: 'request'; readonly id: number; readonly name: string; readonly args: readonly unknown[] }
-  | FollowUp;
+  { readonly type: 'hello' } | { readonly type: 'pong' } | Request | FollowUp;
+
+export interface Answered {
+  readonly value?: unknown;
+  /** How many values were dropped before this one. */
+  readonly missed?: number;
+  /** The command's result is a ReadableStream, and the values that follow are its chunks. */
+  readonly isStream?: boolean;
+}
 
 /** A command and a stream are both answered as an Observable is. */
 export type Answer =
-  /** `missed` counts the values that were dropped before this one. */
-  | { readonly type: 'next'; readonly id: number; readonly value?: unknown; readonly missed?: number }
+  | ({ readonly type: 'next'; readonly id: number } & Answered)
   | { readonly type: 'error'; readonly id: number; readonly error: ErrorFields }
   | { readonly type: 'complete'; readonly id: number };
 
@@ -51,7 +66,7 @@ function reader<Frame extends { type: string }>(codecs: {
 export const readPageFrame = reader<PageFrame>({
   hello: typed,
   pong: typed,
-  request: t.type({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }),
+  request: shape({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }, { hook: id, signalIn: id }),
   cancel: t.type({ id }),
   credit: t.type({ id }),
   done: t.type({ id, turn: id, succeeded: t.boolean }),
@@ -61,7 +76,7 @@ export const readHostFrame = reader<HostFrame>({
   welcome: t.type({ version: id, account: t.string, deviceId: id }),
   ping: typed,
   reset: typed,
-  next: shape({ id }, { missed: id }),
+  next: shape({ id }, { missed: id, isStream: t.boolean }),
   error: t.type({ id, error: errorFields }),
   complete: t.type({ id }),
 });

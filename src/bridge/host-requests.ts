@@ -1,35 +1,70 @@
-import { defer, filter, finalize, first, fromEvent, identity, map, Observable, tap } from 'rxjs';
+import {
+  concatMap,
+  defer,
+  filter,
+  finalize,
+  first,
+  fromEvent,
+  identity,
+  map,
+  merge,
+  mergeMap,
+  Observable,
+  of,
+  takeWhile,
+  tap,
+} from 'rxjs';
 import type { Client } from '../client/api.js';
-import { invoke, type Member, MEMBER_NAMES, type MemberName, MEMBERS } from '../client/members.js';
+import { invoke, type Member, type MemberName, MEMBERS } from '../client/members.js';
 import { SealstreamError } from '../core/errors.js';
-import type { FollowUp } from './frames.js';
+import type { Answered, FollowUp, Request } from './frames.js';
 import { BACKLOG_EVENTS, BACKLOG_MESSAGES } from './limits.js';
 import { paced } from './paced.js';
 import { fieldsOf, type Work } from './values.js';
 
-type Answers = Observable<{ value: unknown; missed?: number }>;
-type Serve = (args: readonly unknown[], followUps$: Observable<FollowUp>) => Answers;
+type Answers = Observable<Answered>;
 
 export type RequestName = MemberName | 'consume';
-export type Served = Record<RequestName, Serve>;
+/** Answers the requests of one page. */
+export type Served = (request: Request, followUps$: Observable<FollowUp>) => Answers;
+
+/** Reads a chunk for each credit, so that a page that reads slowly fills nobody's memory. */
+function chunksOf(stream: ReadableStream<unknown>, credits$: Observable<unknown>): Answers {
+  const reader = stream.getReader();
+  const chunks$ = credits$.pipe(
+    concatMap(() => reader.read()),
+    takeWhile(({ done }) => !done),
+    map(({ value }) => ({ value })),
+    finalize(() => void reader.cancel().catch(() => undefined)),
+  );
+  return merge(chunks$, of({ isStream: true }));
+}
+
+function command(run: (args: readonly unknown[]) => unknown, request: Request, credits$: Observable<unknown>): Answers {
+  const { args, signalIn } = request;
+  const cancelled = new AbortController();
+  const given = args.map((arg, index) => (index === signalIn ? { ...(arg as object), signal: cancelled.signal } : arg));
+  return defer(async () => await run(given)).pipe(
+    mergeMap((value) => (value instanceof ReadableStream ? chunksOf(value, credits$) : of({ value }))),
+    tap({ unsubscribe: () => cancelled.abort() }),
+  );
+}
 
 /** The arguments are not checked here, because the client checks those of every caller. */
-function serveMember(client: Client, name: MemberName): Serve {
+function serveMember(client: Client, name: MemberName, request: Request, followUps$: Observable<FollowUp>): Answers {
   const { kind, value: valueName, arity = 0 }: Member = MEMBERS[name];
-  return (args, followUps$) => {
-    const run = (): unknown => invoke(client, name, args.slice(0, arity));
-    if (kind === 'command' || kind === 'trigger') return defer(async () => ({ value: await run() }));
+  const run = (args: readonly unknown[]): unknown => invoke(client, name, args.slice(0, arity));
+  const credits$ = followUps$.pipe(filter(({ type }) => type === 'credit'));
+  if (kind === 'command' || kind === 'trigger') return command(run, request, credits$);
 
-    const values$ = (run() as Observable<unknown>).pipe(map(valueName === 'error' ? fieldsOf : identity));
-    const credits$ = followUps$.pipe(filter(({ type }) => type === 'credit'));
-    if (kind === 'events')
-      return values$.pipe(paced(credits$, valueName === 'message' ? BACKLOG_MESSAGES : BACKLOG_EVENTS));
-    // Only the latest state matters, so skipped ones are not reported as missed.
-    return values$.pipe(
-      paced(credits$, 1),
-      map(({ value }) => ({ value })),
-    );
-  };
+  const values$ = (run(request.args) as Observable<unknown>).pipe(map(valueName === 'error' ? fieldsOf : identity));
+  if (kind === 'events')
+    return values$.pipe(paced(credits$, valueName === 'message' ? BACKLOG_MESSAGES : BACKLOG_EVENTS));
+  // Only the latest state matters, so skipped ones are not reported as missed.
+  return values$.pipe(
+    paced(credits$, 1),
+    map(({ value }) => ({ value })),
+  );
 }
 
 /**
@@ -61,6 +96,10 @@ function consume(client: Client, followUps$: Observable<FollowUp>): Answers {
 
 /** Every request that a page may make. A page cannot close the client. */
 export function servedBy(client: Client): Served {
-  const members = Object.fromEntries(MEMBER_NAMES.map((name) => [name, serveMember(client, name)]));
-  return { ...(members as Record<MemberName, Serve>), consume: (_, followUps$) => consume(client, followUps$) };
+  return (request, followUps$) => {
+    if (request.name === 'consume') return consume(client, followUps$);
+    if (Object.hasOwn(MEMBERS, request.name))
+      return serveMember(client, request.name as MemberName, request, followUps$);
+    throw new SealstreamError('UNSUPPORTED', "The bridge's host does not know this request");
+  };
 }

@@ -19,23 +19,19 @@ import {
   tap,
 } from 'rxjs';
 import type { Client } from '../client/api.js';
-import { SealstreamError } from '../core/errors.js';
-import { type Answer, type FollowUp, type HostFrame, type PageFrame, readPageFrame } from './frames.js';
-import { type RequestName, type Served, servedBy } from './host-requests.js';
+import { type Answer, type FollowUp, type HostFrame, type PageFrame, readPageFrame, type Request } from './frames.js';
+import { type Served, servedBy } from './host-requests.js';
 import { encode } from './json.js';
 import { BRIDGE_VERSION, HEARTBEAT_MS } from './limits.js';
 import { type Link, silence, whileOpen } from './link.js';
 import { type BridgePort, portLink } from './port-link.js';
 import { fieldsOf } from './values.js';
 
-type Request = Extract<PageFrame, { type: 'request' }>;
 type Frames = Observable<PageFrame | { type: 'refused' }>;
 
-function answer(served: Served, { id, name, args }: Request, followUps$: Observable<FollowUp>): Observable<Answer> {
-  return defer(() => {
-    if (Object.hasOwn(served, name)) return served[name as RequestName](args, followUps$);
-    throw new SealstreamError('UNSUPPORTED', "The bridge's host does not know this request");
-  }).pipe(
+function answer(served: Served, request: Request, followUps$: Observable<FollowUp>): Observable<Answer> {
+  const { id } = request;
+  return defer(() => served(request, followUps$)).pipe(
     map((next): Answer => ({ type: 'next', id, ...next })),
     endWith<Answer, [Answer]>({ type: 'complete', id }),
     catchError((error) => of<Answer>({ type: 'error', id, error: fieldsOf(error) })),
@@ -57,12 +53,12 @@ function answers(served: Served, frames$: Frames): Observable<Answer> {
 }
 
 /** From a page's hello until it falls silent or talks nonsense. Its end releases all that it held: the consumer too. */
-function session(client: Client, frames$: Frames): Observable<HostFrame> {
+function session(client: Client, served: Served, frames$: Frames): Observable<HostFrame> {
   const { account, deviceId } = client;
   return merge(
     of<HostFrame>({ type: 'welcome', version: BRIDGE_VERSION, account, deviceId }),
     interval(HEARTBEAT_MS).pipe(map((): HostFrame => ({ type: 'ping' }))),
-    answers(servedBy(client), frames$),
+    answers(served, frames$),
   ).pipe(
     takeUntil(merge(silence(frames$), frames$.pipe(filter(({ type }) => type === 'refused')))),
     endWith<HostFrame, [HostFrame]>({ type: 'reset' }),
@@ -70,12 +66,12 @@ function session(client: Client, frames$: Frames): Observable<HostFrame> {
 }
 
 /** Serves one page until its link closes. The link outlives a session, so that a page that was frozen can come back. */
-export function serve(client: Client, link: Link): Observable<unknown> {
+export function serve(client: Client, link: Link, served = servedBy(client)): Observable<unknown> {
   return whileOpen(link, ({ received$, send }) => {
     const frames$ = received$.pipe(mergeMap(readPageFrame), share());
     return frames$.pipe(
       filter(({ type }) => type === 'hello'),
-      switchMap(() => session(client, frames$)),
+      switchMap(() => session(client, served, frames$)),
       tap((frame) => send(encode(frame))),
     );
   });

@@ -2,6 +2,7 @@
 // hold other things, keys among them.
 
 const BYTES = '$bytes';
+const BLOB = '$blob';
 const BYTES_PER_CHUNK = 8192;
 
 /** By its tag, since bytes from another realm fail `instanceof`. */
@@ -19,23 +20,36 @@ function toBase64(bytes: Uint8Array): string {
 
 function fromBase64(base64: string): Uint8Array {
   const binary = atob(base64);
-  return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return bytes;
 }
 
+/** A frame as it travels. Blobs go beside the JSON, since a port hands one over without copying its content. */
+export type Encoded = string | { readonly json: string; readonly blobs: readonly Blob[] };
+
 /** JSON in which bytes stay bytes. It ignores `toJSON`, which would turn a Buffer into a list and a Date into text. */
-export function encode(frame: object): string {
-  return JSON.stringify(frame, function (this: Record<string, unknown>, key) {
+export function encode(frame: object): Encoded {
+  const blobs: Blob[] = [];
+  const json = JSON.stringify(frame, function (this: Record<string, unknown>, key) {
     const value = this[key];
+    if (value instanceof Blob) return { [BLOB]: blobs.push(value) - 1 };
     return isBytes(value) ? { [BYTES]: toBase64(value) } : value;
   });
+  return blobs.length > 0 ? { json, blobs } : json;
 }
 
 /** Gives undefined for what {@link encode} cannot have written. */
-export function decode(text: unknown): unknown {
-  if (typeof text !== 'string') return undefined;
+export function decode(encoded: unknown): unknown {
+  const { json, blobs } = (typeof encoded === 'string' ? { json: encoded, blobs: [] } : Object(encoded)) as {
+    json?: unknown;
+    blobs?: unknown;
+  };
+  if (typeof json !== 'string' || !Array.isArray(blobs)) return undefined;
   try {
-    return JSON.parse(text, (_, value: Record<string, unknown> | null) => {
-      const base64 = value?.[BYTES];
+    return JSON.parse(json, (_, value: Record<string, unknown> | null): unknown => {
+      const [base64, index] = [value?.[BYTES], value?.[BLOB]];
+      if (typeof index === 'number') return blobs[index];
       return typeof base64 === 'string' ? fromBase64(base64) : value;
     });
   } catch {

@@ -1,9 +1,10 @@
 import { EMPTY, endWith, filter, interval, map, merge, type Observable, scan, switchMap } from 'rxjs';
+import type { Encoded } from './json.js';
 import { HEARTBEAT_MS, SILENT_BEATS } from './limits.js';
 
 /** An open port or socket. */
 export interface Channel {
-  readonly send: (text: string) => void;
+  readonly send: (frame: Encoded) => void;
   /** Hot. */
   readonly received$: Observable<unknown>;
 }

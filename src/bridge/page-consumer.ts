@@ -11,7 +11,7 @@ export interface WorkLog {
   /** Oldest first. If the bridge breaks before the host hears of a success, the host offers that message again. */
   readonly handledIds: Set<string>;
   /** What the handler threw stays in the page, to be the cause of the host's fault. */
-  lastFailure?: { readonly messageId: string; readonly cause: unknown };
+  lastFailure?: { readonly messageId?: string; readonly cause: unknown };
 }
 
 function remember({ handledIds }: WorkLog, id: string): void {

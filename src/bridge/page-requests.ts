@@ -1,25 +1,9 @@
-import {
-  EMPTY,
-  endWith,
-  filter,
-  first,
-  lastValueFrom,
-  map,
-  mergeMap,
-  type Observable,
-  switchMap,
-  take,
-  takeUntil,
-  takeWhile,
-  throwError,
-  throwIfEmpty,
-  timeout,
-} from 'rxjs';
+import { EMPTY, endWith, mergeMap, type Observable, switchMap, takeWhile } from 'rxjs';
 import { type MemberName, MEMBERS, type ValueOf } from '../client/members.js';
 import { SealstreamError } from '../core/errors.js';
 import type { Codec } from '../wire/codec.js';
 import type { RequestName } from './host-requests.js';
-import { CREDIT_VALUES, PATIENCE_MS } from './limits.js';
+import { CREDIT_VALUES } from './limits.js';
 import type { Session } from './page-session.js';
 import { CODECS, type OnWire } from './values.js';
 
@@ -39,7 +23,7 @@ export function decoded<T>(codec: Codec<T>, name: RequestName, value: unknown): 
 /** What the host answers to a request for this member. */
 export type AnswerTo<Name extends MemberName> = OnWire<ValueOf<Name>>;
 
-function answerTo<Name extends MemberName>(name: Name, value: unknown): AnswerTo<Name> {
+export function answerTo<Name extends MemberName>(name: Name, value: unknown): AnswerTo<Name> {
   return decoded<unknown>(CODECS[MEMBERS[name].value], name, value) as AnswerTo<Name>;
 }
 
@@ -74,29 +58,5 @@ export function watchIn<Name extends MemberName>(
       yield answerTo(name, value);
       if ((index + 1) % CREDIT_VALUES === 0) session.tell({ type: 'credit', id });
     }),
-  );
-}
-
-/** Waits for a session, and sends a command in it: once, since a second try could do the work twice. */
-export function call<Name extends MemberName>(
-  sessions$: Sessions,
-  name: Name,
-  args: readonly unknown[],
-): Promise<AnswerTo<Name>> {
-  const lost$ = (session: Session): Observable<unknown> =>
-    sessions$.pipe(first((current) => current !== session, undefined));
-
-  return lastValueFrom(
-    sessions$.pipe(
-      filter((session) => session !== undefined),
-      take(1),
-      throwIfEmpty(() => new SealstreamError('CLIENT_CLOSED', 'The bridge is closed')),
-      timeout({ first: PATIENCE_MS, with: () => throwError(unreachable) }),
-      mergeMap((session) => session.request(name, args).pipe(takeUntil(lost$(session)))),
-      throwIfEmpty(
-        () => new SealstreamError('BRIDGE_INTERRUPTED', `The bridge broke during ${name}, which may have taken effect`),
-      ),
-      map(({ value }) => answerTo(name, value)),
-    ),
   );
 }

@@ -1,8 +1,8 @@
 import { defer, EMPTY, endWith, mergeMap, Observable, of, repeat, type Subscriber, takeUntil, takeWhile } from 'rxjs';
 import { invalidArgument, SealstreamError } from '../core/errors.js';
-import { type Answer, type PageFrame, readHostFrame } from './frames.js';
+import { type Answer, type PageFrame, readHostFrame, type Request } from './frames.js';
 import type { RequestName } from './host-requests.js';
-import { encode } from './json.js';
+import { encode, type Encoded } from './json.js';
 import { BRIDGE_VERSION, RECONNECT_MS, REQUEST_CHARACTERS } from './limits.js';
 import { type Channel, type Link, silence, whileOpen } from './link.js';
 import { errorOf } from './values.js';
@@ -14,18 +14,18 @@ export interface Session {
   readonly account: string;
   readonly deviceId: number;
   /** Cold: subscribing asks, and unsubscribing cancels. */
-  request(name: RequestName, args: readonly unknown[]): Observable<Next>;
+  request(name: RequestName, args: readonly unknown[], marks?: Pick<Request, 'hook' | 'signalIn'>): Observable<Next>;
   tell(frame: PageFrame): void;
 }
 
-function encodeRequest(frame: PageFrame): string {
-  let text: string;
+function encodeRequest(frame: PageFrame): Encoded {
+  let encoded: Encoded;
   try {
-    text = encode(frame);
+    encoded = encode(frame);
   } catch {
     throw invalidArgument('Only plain data can cross the bridge: text, bytes, numbers, lists and objects');
   }
-  if (text.length <= REQUEST_CHARACTERS) return text;
+  if ((typeof encoded === 'string' ? encoded : encoded.json).length <= REQUEST_CHARACTERS) return encoded;
   throw new SealstreamError('MESSAGE_TOO_LARGE', 'The command is too large to cross the bridge');
 }
 
@@ -34,12 +34,12 @@ function session({ received$, send }: Channel, nextId: () => number): Observable
   const open = new Map<number, Subscriber<Next>>();
   const tell = (frame: PageFrame): void => send(encode(frame));
 
-  const request: Session['request'] = (name, args) =>
+  const request: Session['request'] = (name, args, marks) =>
     new Observable((subscriber) => {
       const id = nextId();
       // JSON would turn a trailing undefined into null, which is not an omitted argument.
       const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
-      send(encodeRequest({ type: 'request', id, name, args: given }));
+      send(encodeRequest({ type: 'request', id, name, args: given, ...marks }));
       open.set(id, subscriber);
       return () => {
         if (open.delete(id)) tell({ type: 'cancel', id });

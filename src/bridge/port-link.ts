@@ -24,7 +24,7 @@ export function portLink(port: BridgePort): Link {
     const closed = (): void => subscriber.complete();
     subscriber.add(events('message').subscribe(({ data }) => (data === FAREWELL ? closed() : received$.next(data))));
     subscriber.add(events('close').subscribe(closed));
-    subscriber.next({ received$, send: (text) => port.postMessage(text) });
+    subscriber.next({ received$, send: (frame) => port.postMessage(frame) });
     port.start();
     return () => {
       port.postMessage(FAREWELL);

@@ -13,7 +13,8 @@ import type { Body, Client, MessageRef, Recipient, SendOptions } from '../client
 import { type MemberName, MEMBERS, type Values, withMembers } from '../client/members.js';
 import { asSealstreamError, invalidArgument, type SealstreamError, withDetails } from '../core/errors.js';
 import { consumeIn, type WorkLog } from './page-consumer.js';
-import { type AnswerTo, call, inEachSession, type Sessions, watchIn } from './page-requests.js';
+import { caller, type CallRules } from './page-commands.js';
+import { type AnswerTo, inEachSession, type Sessions, watchIn } from './page-requests.js';
 import type { Session } from './page-session.js';
 import { type ErrorFields, errorOf } from './values.js';
 
@@ -38,9 +39,20 @@ function refsOf(messages: readonly MessageRef[]): unknown {
   }));
 }
 
-export function remoteClient({ account, deviceId }: Session, sessions$: Sessions, close: () => void): RemoteClient {
-  const log: WorkLog = { handledIds: new Set() };
-  const pageFaults$ = new Subject<SealstreamError>();
+/** What a page that has more to do with its host than the bridge does can bring along. */
+export interface PageSide extends CallRules {
+  readonly log?: WorkLog;
+  readonly pageFaults$?: Subject<SealstreamError>;
+}
+
+export function remoteClient(
+  { account, deviceId }: Session,
+  sessions$: Sessions,
+  close: () => void,
+  side: PageSide = {},
+): RemoteClient {
+  const { log = { handledIds: new Set<string>() }, pageFaults$ = new Subject<SealstreamError>() } = side;
+  const call = caller(sessions$, side);
   const report = (fault: SealstreamError): void => pageFaults$.next(fault);
 
   const watch = <Name extends MemberName>(
@@ -52,8 +64,8 @@ export function remoteClient({ account, deviceId }: Session, sessions$: Sessions
 
   const forward = (name: MemberName, args: readonly unknown[]): unknown => {
     const { kind } = MEMBERS[name];
-    if (kind === 'command') return call(sessions$, name, args);
-    if (kind === 'trigger') return void call(sessions$, name, args).catch(report);
+    if (kind === 'command') return call(name, args);
+    if (kind === 'trigger') return void call(name, args).catch(report);
     return watch(name, args);
   };
 
@@ -63,7 +75,7 @@ export function remoteClient({ account, deviceId }: Session, sessions$: Sessions
     async (to: Recipient, body: Body, options: SendOptions = {}): Promise<AnswerTo<Name>> => {
       if (typeof options !== 'object' || !options) throw invalidArgument('The options of a send must be an object');
       const { clientMessageId = crypto.getRandomValues(new BigUint64Array(2)).join('-') } = options;
-      return call(sessions$, name, [to, body, { ...options, clientMessageId }]).catch((error) => {
+      return call(name, [to, body, { ...options, clientMessageId }]).catch((error) => {
         throw withDetails(asSealstreamError(error), { clientMessageId });
       });
     };
@@ -93,8 +105,8 @@ export function remoteClient({ account, deviceId }: Session, sessions$: Sessions
     ),
     send: sendWithId('send'),
     enqueue: sendWithId('enqueue'),
-    markRead: (messages) => call(sessions$, 'markRead', [refsOf(messages)]),
-    markViewed: (messages) => call(sessions$, 'markViewed', [refsOf(messages)]),
+    markRead: (messages) => call('markRead', [refsOf(messages)]),
+    markViewed: (messages) => call('markViewed', [refsOf(messages)]),
     close: () => Promise.resolve(close()),
   } satisfies Partial<RemoteClient>;
   const client: RemoteClient = withMembers(own, forward);

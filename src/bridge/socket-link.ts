@@ -1,4 +1,6 @@
 import { Observable, Subject } from 'rxjs';
+import { SealstreamError } from '../core/errors.js';
+import type { Encoded } from './json.js';
 import type { Link } from './link.js';
 
 export const LOOPBACK_NAMES = ['127.0.0.1', 'localhost'];
@@ -14,11 +16,16 @@ export interface Socket {
   close(): void;
 }
 
+function textOf(frame: Encoded): string {
+  if (typeof frame === 'string') return frame;
+  throw new SealstreamError('UNSUPPORTED', 'A Blob cannot cross the bridge on a socket. It can on a MessagePort');
+}
+
 export function socketLink(open: () => Socket): Link {
   return new Observable((subscriber) => {
     const socket = open();
     const received$ = new Subject<unknown>();
-    const opened = (): void => subscriber.next({ received$, send: (text) => socket.send(text) });
+    const opened = (): void => subscriber.next({ received$, send: (frame) => socket.send(textOf(frame)) });
     socket.addEventListener('message', ({ data }) => received$.next(data));
     // A close follows every error, but `ws` throws one that nobody listens for.
     socket.addEventListener('error', () => undefined);

@@ -99,6 +99,8 @@ export interface Diagnostics extends MailboxDiagnostics {
   /** Held back until a changed identity is trusted. */
   parkedMessages: number;
   pendingSends: number;
+  /** In a browser: whether it has promised not to evict the store when the disk runs low. */
+  persistentStorage?: boolean;
 }
 
 /** A group, as its signed revisions describe it. */

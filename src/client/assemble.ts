@@ -53,6 +53,7 @@ export function assemble(core: Core, { activity, faults, link, network, online$,
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));
   // Mail that there was no room to park is still on the Relay.
   events.identityDecided$.subscribe(() => mailbox.requestPull());
+  online$.pipe(takeUntil(released$)).subscribe(() => mailbox.reconnectNow());
 
   function readyToSend(): void {
     // A sealed post needs no token, so the Relay cannot refuse it for us.

@@ -30,7 +30,7 @@ export interface HookRun<T> {
 }
 
 /** An Observable can be cancelled for certain, so it gets no grace. */
-function cancellable(result: unknown, cancelled: AbortSignal | undefined): unknown {
+export function cancellable(result: unknown, cancelled: AbortSignal | undefined): unknown {
   if (!cancelled) return result;
   if (isPromiseLike(result)) return result.then((value) => cancellable(value, cancelled));
   return isObservable(result) ? result.pipe(takeUntil(failOnAbort(cancelled))) : result;

@@ -39,30 +39,30 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   connection$: { kind: 'state', value: 'connection' },
   diagnostics$: { kind: 'state', value: 'diagnostics' },
 
-  send: { kind: 'command', value: 'sendResult', arity: 3 },
-  enqueue: { kind: 'command', value: 'enqueued', arity: 3 },
-  markRead: { kind: 'command', value: 'nothing', arity: 1 },
-  markViewed: { kind: 'command', value: 'nothing', arity: 1 },
+  send: { kind: 'command', value: 'sendResult', arity: 3, repeatable: true },
+  enqueue: { kind: 'command', value: 'enqueued', arity: 3, repeatable: true },
+  markRead: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
+  markViewed: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   discard: { kind: 'command', value: 'nothing', arity: 1 },
-  safetyNumber: { kind: 'command', value: 'text', arity: 1 },
+  safetyNumber: { kind: 'command', value: 'text', arity: 1, repeatable: true },
   trustIdentity: { kind: 'command', value: 'nothing', arity: 1 },
   rejectIdentity: { kind: 'command', value: 'nothing', arity: 1 },
 
-  startRelaySubscription: { kind: 'trigger', value: 'nothing', arity: 0 },
-  startRetryRequestSubscription: { kind: 'trigger', value: 'nothing', arity: 0 },
-  stopRelaySubscription: { kind: 'command', value: 'nothing', arity: 0 },
-  stop: { kind: 'command', value: 'nothing', arity: 0 },
+  startRelaySubscription: { kind: 'trigger', value: 'nothing', arity: 0, repeatable: true },
+  startRetryRequestSubscription: { kind: 'trigger', value: 'nothing', arity: 0, repeatable: true },
+  stopRelaySubscription: { kind: 'command', value: 'nothing', arity: 0, repeatable: true },
+  stop: { kind: 'command', value: 'nothing', arity: 0, repeatable: true },
 
   'groups.changes$': { kind: 'events', value: 'group' },
   'groups.create': { kind: 'command', value: 'group', arity: 1 },
-  'groups.get': { kind: 'command', value: 'maybeGroup', arity: 1 },
-  'groups.list': { kind: 'command', value: 'groups', arity: 0 },
+  'groups.get': { kind: 'command', value: 'maybeGroup', arity: 1, repeatable: true },
+  'groups.list': { kind: 'command', value: 'groups', arity: 0, repeatable: true },
   'groups.addMembers': { kind: 'command', value: 'group', arity: 2 },
   'groups.removeMembers': { kind: 'command', value: 'group', arity: 2 },
   'groups.leave': { kind: 'command', value: 'nothing', arity: 1 },
 
   'devices.createLinkCode': { kind: 'command', value: 'text', arity: 0 },
-  'devices.list': { kind: 'command', value: 'devices', arity: 0 },
+  'devices.list': { kind: 'command', value: 'devices', arity: 0, repeatable: true },
   'devices.remove': { kind: 'command', value: 'nothing', arity: 1 },
 };
 
@@ -81,6 +81,8 @@ export interface Member {
    * are dropped, as in `ids.map(client.discard)`. The bridge's wire takes three at most.
    */
   readonly arity?: 0 | 1 | 2 | 3;
+  /** Running it twice is the same as running it once, so a tab sends it again when the store changes owner. */
+  readonly repeatable?: true;
 }
 
 /** The only members outside the table. They cannot be forwarded as they are, so each proxy defines its own. */
@@ -105,7 +107,7 @@ type Unwrapped<T> = T extends Observable<infer Value> ? Value : Awaited<T>;
 
 /** The rows that are true of a member of type `T`. */
 type MemberFor<T> = T extends (...args: infer Args) => infer Result
-  ? KindFor<Result> & { readonly arity: Required<Args>['length'] }
+  ? KindFor<Result> & { readonly arity: Required<Args>['length']; readonly repeatable?: true }
   : KindFor<T> & { readonly arity?: never };
 
 interface KindFor<T> {

@@ -28,7 +28,11 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
   const store = clientStore(sql, clock, nextTurn);
   const link = relayLink(config, platform, activity, () => settings.get('enrolment') as Enrolment);
   const base = { config, runtime, engine, clock, store, nextTurn, oneTimeKeys, relay: link.calls, events: new Events() };
-  const { self, link: joinedBy } = await enrol({ ...base, call: { signal: activity.signal } });
+  const { self, link: joinedBy } = await enrol({
+    ...base,
+    oneTimeKeys: platform.firstOneTimeKeys ?? oneTimeKeys,
+    call: { signal: activity.signal },
+  });
 
   const { accountId, deviceId, registrationId } = self;
   const local = { accountId, deviceId, registrationId, identityPrivateKey: fromBase64(self.identityPrivateKey) };

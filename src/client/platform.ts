@@ -31,4 +31,6 @@ export interface Platform {
   readonly online$: Observable<unknown>;
   /** How many one-time prekeys to keep on the Relay, up to the default of 100. Tests save time with fewer. */
   readonly oneTimeKeys?: number;
+  /** How many of them to register with, where making them is slow. The first upkeep makes the rest. */
+  readonly firstOneTimeKeys?: number;
 }

@@ -26,7 +26,11 @@ import { isFinal, SocketLost } from './reasons.js';
 type SocketSignal = Exclude<MailboxSocketEvent, { type: 'closed' }> | { type: 'pingAnswered' };
 
 /** The bursts of frames from one socket after another, with a backoff between them, until a final reason. */
-export function connection(deps: MailboxDeps, suspendChecks$: Observable<unknown>): Observable<readonly RelayFrame[]> {
+export function connection(
+  deps: MailboxDeps,
+  suspendChecks$: Observable<unknown>,
+  retryNow$: Observable<unknown>,
+): Observable<readonly RelayFrame[]> {
   const { record, report, scheduler, random } = deps;
 
   const opened = (signal: SocketSignal): void => {
@@ -53,6 +57,7 @@ export function connection(deps: MailboxDeps, suspendChecks$: Observable<unknown
       retryIf: (error) => !isFinal(SocketLost.from(error).reason),
       minWaitMs: (error) => SocketLost.from(error).retryAfterMs,
       onWait: reconnecting,
+      retryNow$,
       random,
       scheduler,
     }),

@@ -137,4 +137,6 @@ export interface MailboxEngine {
   requestPull(): void;
   /** Replaces the socket if the machine was suspended since its last tick. */
   checkForSuspend(): void;
+  /** Checks for a suspend, and ends the wait before a reconnect. A wait that the Relay asked for is kept. */
+  reconnectNow(): void;
 }

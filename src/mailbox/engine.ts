@@ -60,6 +60,7 @@ export function createMailboxEngine(
     waiting: () => pipeline.waiting(),
     requestPull: () => pipeline.requestPull(),
     checkForSuspend: () => pipeline.checkForSuspend(),
+    reconnectNow: () => pipeline.reconnectNow(),
     pullOnce: (cursor, interrupted$) => defer(() => pipeline.pullOnce(cursor, interrupted$)),
     disconnect() {
       const hadStopped = pipeline.hasStopped();

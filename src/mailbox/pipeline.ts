@@ -34,6 +34,7 @@ export interface Pipeline extends Omit<MailboxEngine, 'events$' | 'queueFilled$'
 export function createPipeline(engineDeps: EngineDeps): Pipeline {
   const wantsSocket$ = new Subject<boolean>();
   const suspendChecks$ = new Subject<void>();
+  const retryNow$ = new Subject<void>();
   const quiesced$ = new Subject<void>();
   const ended$ = new ReplaySubject<void>(1);
 
@@ -46,7 +47,7 @@ export function createPipeline(engineDeps: EngineDeps): Pipeline {
   // Each `listen()` takes a new socket and empty queues, so that the Relay's replay restores the order.
   const socket$ = wantsSocket$.pipe(
     startWith(false),
-    map((wanted) => (wanted ? connection(deps, suspendChecks$) : EMPTY)),
+    map((wanted) => (wanted ? connection(deps, suspendChecks$, retryNow$) : EMPTY)),
     queues.fill,
   );
 
@@ -83,6 +84,7 @@ export function createPipeline(engineDeps: EngineDeps): Pipeline {
     listen,
     quiesce,
     checkForSuspend,
+    reconnectNow: () => (checkForSuspend(), retryNow$.next()),
     waiting: () =>
       queues
         .durable()

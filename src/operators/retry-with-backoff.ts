@@ -1,12 +1,15 @@
 import {
   asyncScheduler,
   defer,
+  merge,
   type MonoTypeOperatorFunction,
+  type Observable,
   retry,
   type SchedulerLike,
   tap,
   throwError,
   timer,
+  zip,
 } from 'rxjs';
 import { requireDuration } from './arguments.js';
 
@@ -24,6 +27,8 @@ export interface BackoffOptions<T> {
   minWaitMs?: (error: unknown) => number | undefined;
   /** Called as each wait begins. */
   onWait?: (waitMs: number, error: unknown) => void;
+  /** Ends the running wait when it emits, such as when the network is back. The least wait is still kept. */
+  retryNow$?: Observable<unknown>;
   /** In [0, 1). */
   random?: () => number;
   scheduler?: SchedulerLike;
@@ -49,7 +54,7 @@ export function between(lowMs: number, highMs: number, random: () => number): nu
  * ```
  */
 export function retryWithBackoff<T>(options: BackoffOptions<T>): MonoTypeOperatorFunction<T> {
-  const { firstCeilingMs, maxCeilingMs, resetOn, retryIf, minWaitMs, onWait } = options;
+  const { firstCeilingMs, maxCeilingMs, resetOn, retryIf, minWaitMs, onWait, retryNow$ } = options;
   // eslint-disable-next-line no-restricted-properties -- only the default of an injected source of chance
   const { random = Math.random, scheduler = asyncScheduler } = options;
   requireDuration('retryWithBackoff: firstCeilingMs', firstCeilingMs);
@@ -68,9 +73,13 @@ export function retryWithBackoff<T>(options: BackoffOptions<T>): MonoTypeOperato
             defer(() => {
               if (retryIf && !retryIf(error)) return throwError(() => error);
               const ceilingMs = doubling(++failures, firstCeilingMs, maxCeilingMs);
-              const waitMs = Math.max(between(0, ceilingMs, random), minWaitMs?.(error) ?? 0);
+              const leastMs = minWaitMs?.(error) ?? 0;
+              const waitMs = Math.max(between(0, ceilingMs, random), leastMs);
               onWait?.(waitMs, error);
-              return timer(waitMs, scheduler);
+              const elapsed$ = timer(waitMs, scheduler);
+              return retryNow$
+                ? merge(elapsed$, zip(retryNow$, leastMs > 0 ? timer(leastMs, scheduler) : [0]))
+                : elapsed$;
             }),
         }),
       );

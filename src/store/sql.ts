@@ -9,6 +9,8 @@ export type SqlValue = string | number | Bytes | null;
  * is `STORE_FAILED`, so that none passes for a bad message, and after `close()` every call is `CLIENT_CLOSED`.
  */
 export interface Sql {
+  /** The values that `secrets.ts` names are encrypted one by one. SQL cannot compare, sort or index them. */
+  readonly isSealedByValue?: boolean;
   run(query: string, ...params: SqlValue[]): { changes: number; lastInsertRowid: number };
   get<Row>(query: string, ...params: SqlValue[]): Row | undefined;
   all<Row>(query: string, ...params: SqlValue[]): Row[];

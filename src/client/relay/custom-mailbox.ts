@@ -85,5 +85,6 @@ export function customMailbox(
     queueFilled$: NEVER,
     requestPull: () => undefined,
     checkForSuspend: () => undefined,
+    reconnectNow: () => undefined,
   };
 }

@@ -1,0 +1,94 @@
+import {
+  defer,
+  endWith,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  NEVER,
+  Observable,
+  of,
+  startWith,
+  Subject,
+  switchMap,
+  takeUntil,
+  tap,
+} from 'rxjs';
+import { type Served, servedBy } from '../../../bridge/host-requests.js';
+import { serve } from '../../../bridge/host-session.js';
+import type { Encoded } from '../../../bridge/json.js';
+import type { Client } from '../../../client/api.js';
+import { openClient } from '../../../client/open-client.js';
+import type { ClientOptions } from '../../../client/options.js';
+import type { Sql } from '../../../store/sql.js';
+import { storeOver } from '../../../store/store.js';
+import { ofType } from '../messages.js';
+import { consumerTurns } from './consumer-turns.js';
+import { forOwner, type Tab } from './other-tabs.js';
+import type { Page, PageFunctions } from './page-functions.js';
+import { workerPlatform } from './platform.js';
+
+export interface Ownership {
+  readonly page: Page;
+  readonly functions: PageFunctions;
+  readonly options: Omit<ClientOptions, 'store'>;
+  readonly openStore: () => Sql | Promise<Sql>;
+  /** Runs `serve` for each other tab, and never completes. */
+  readonly otherTabs: (serve: (tab: Tab) => Observable<unknown>) => Observable<never>;
+}
+
+/** Opens the client and serves it. It emits when the page can connect, and completes when the page has closed it. */
+export function own({ page, functions, options, openStore, otherTabs }: Ownership): Observable<true> {
+  const online$ = new Subject<unknown>();
+  const close$ = page.received$.pipe(filter(ofType('close')));
+
+  async function open(): Promise<Client> {
+    const sql = await openStore();
+    // Each page starts the subscription if it wants one, so that its wish outlasts the owner.
+    const given = { ...options, store: storeOver(() => sql), autoStart: false };
+    return openClient(given, workerPlatform(functions, online$));
+  }
+
+  function run(client: Client): Observable<true> {
+    const consumeOfNewTab = consumerTurns(client);
+
+    function serveTab({ received$, post }: Tab, wrap = (served: Served) => served): Observable<never> {
+      const link = NEVER.pipe(
+        startWith({
+          received$: received$.pipe(
+            filter(ofType('frame')),
+            map(({ frame }) => frame),
+          ),
+          send: (frame: Encoded) => post({ type: 'frame', frame }),
+        }),
+      );
+      return merge(
+        serve(client, link, wrap(servedBy({ ...client, consume: consumeOfNewTab() }))),
+        received$.pipe(
+          filter(ofType('online')),
+          tap((event) => online$.next(event)),
+        ),
+      ).pipe(ignoreElements());
+    }
+
+    const trackingHooks =
+      (served: Served): Served =>
+      (request, followUps$) =>
+        new Observable((subscriber) =>
+          functions.withinCall(request.hook, () => served(request, followUps$).subscribe(subscriber)),
+        );
+
+    // The other tabs are let go first, since closing the client would complete their observables.
+    const closed$ = otherTabs(serveTab).pipe(
+      takeUntil(close$),
+      endWith(undefined),
+      switchMap(() => client.close()),
+    );
+    return merge(
+      serveTab({ received$: forOwner(page.received$), post: page.post }, trackingHooks),
+      of(true as const),
+    ).pipe(takeUntil(closed$));
+  }
+
+  return defer(open).pipe(takeUntil(close$), switchMap(run));
+}
