@@ -143,4 +143,42 @@ describe('deferred messages', () => {
       expectObservable(bob.consume(save).pipe(bodies)).toBe('1h a');
       await alice.send('bob', 'a');
     }));
+
+  it('[M10] [M7] starts the wait for a retry afresh, once the retries have succeeded', () =>
+    inWorld(MIDDLE, async ({ client, at, expectObservable }) => {
+      const [alice, bob] = [await client('alice'), await client('bob')];
+      const failing = (times) => bob.consume((_, { attempt }) => attempt <= times && Promise.reject(new Error('no')));
+      await alice.send('bob', 'a');
+      at('30s', () => alice.send('bob', 'b'));
+
+      expectObservable(failing(3).pipe(bodies, take(1)), '1s ^').toBe('15s (a|)');
+      expectObservable(failing(1).pipe(bodies), '40s ^').toBe('42s b');
+    }));
+
+  it('[M10] [P11] retries a failure when its wait is over, ahead of the backlog in the store', () =>
+    inWorld(MIDDLE, async ({ client, expectObservable }) => {
+      const [alice, bob] = [await client('alice'), await client('bob')];
+      const slowly = ({ body }, { attempt }) =>
+        body !== 'a' ? timer(1500) : attempt < 2 && Promise.reject(new Error('no'));
+      await sendAll(alice, 'abcde');
+
+      expectObservable(bob.consume(slowly).pipe(bodies), '1s ^').toBe('2.5s b 1499ms (ca) 1496ms d 1499ms e');
+    }));
+
+  it('[B6] lets a receipt take effect before any handler of its batch, and an ephemeral message pass a slow one', () =>
+    inWorld(async ({ client, record, advance, at, expectObservable }) => {
+      const [alice, bob] = [await client('alice'), await client('bob')];
+      await bob.send('alice', 'hi', { clientMessageId: 'hi' });
+      await bob.stopRelaySubscription();
+      await alice.send('bob', 'a');
+      await alice.markRead([{ sender: { account: 'bob', deviceId: 1 }, clientMessageId: 'hi' }]);
+      record(alice.consume());
+      await advance(0);
+      bob.startRelaySubscription();
+      at('1s', () => alice.send('bob', 't', { ephemeral: true }));
+
+      expectObservable(bob.outbox$.pipe(map(({ state }) => state))).toBe('r', { r: 'read' });
+      expectObservable(bob.ephemeral$.pipe(bodies)).toBe('1s t');
+      expectObservable(bob.consume(() => timer(10_000)).pipe(bodies)).toBe('10s a');
+    }));
 });

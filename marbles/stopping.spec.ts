@@ -287,4 +287,14 @@ describe('T: stopping', () => {
         expectObservable(bodies(await restart(bob))).toBe(again);
       }));
   }
+
+  it('[T1] stopRelaySubscription() waits 5 s for a receipt whose hook hangs, and no longer', () =>
+    withPair({ bob: beforeSending('delivered', never) }, async ({ alice, bob, record, advance, expectObservable }) => {
+      record(bob.consume());
+      await say(alice, 'bob', 'a');
+      await advance('1s');
+
+      expectObservable(connection(bob), '^ 1m !').toBe('a 4999ms b', { a: 'connected', b: 'stopped' });
+      expectObservable(settling(bob.stopRelaySubscription())).toBe('5s (s|)');
+    }));
 });

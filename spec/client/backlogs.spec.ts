@@ -50,7 +50,13 @@ describe('a backlog', () => {
   const faults: string[] = [];
   afterEach(() => expect(faults.splice(0)).to.eql([]));
 
-  async function pair({ alice = libsignal, bob = libsignal, network = nodeNetwork(), acquainted = true, ...options }: any) {
+  async function pair({
+    alice = libsignal,
+    bob = libsignal,
+    network = nodeNetwork(),
+    acquainted = true,
+    ...options
+  }: any) {
     const { url: relayUrl } = await serve(later);
     async function open(account, parts) {
       const all = { relayUrl, account, store: memoryStore(), logger: quiet, autoStart: false, ...options };

@@ -30,7 +30,14 @@ export async function peersOf(client, transport) {
 
     const content = { kind: 'message', from: name, clientMessageId: '1', tag: 't', sentAt: 1 } as const;
     const payload = writePayload({ ...content, encoding: 'utf8', wantsReceipt: true }, Buffer.from('hello'));
-    const plaintext = writePlaintext({ serial: 1, ephemeral: false, accessKey: peer.accessKey, replaces: [], payload, capabilities: 0 });
+    const plaintext = writePlaintext({
+      serial: 1,
+      ephemeral: false,
+      accessKey: peer.accessKey,
+      replaces: [],
+      payload,
+      capabilities: 0,
+    });
     const [ciphertext] = await sessions.encrypt({ accountId, deviceId, identityKey }, 'durable', [plaintext]);
     const envelope = identifiedEnvelope({ serial: 1, application: true, ciphertext });
     await peer.post({ key: randomId(), accountId, envelopes: [{ deviceId, registrationId, envelope }] });

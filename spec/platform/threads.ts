@@ -29,7 +29,10 @@ export async function ciphertextsOf(count: number) {
 /** libsignal on threads. It counts the threads that it starts, and the messages that it decrypts without one. */
 export function threaded(script = SCRIPT) {
   const counts = { starts: 0, here: 0 };
-  const counting = { ...libsignal, decrypt: (...args) => ((counts.here += args[1].length), (libsignal as any).decrypt(...args)) };
+  const counting = {
+    ...libsignal,
+    decrypt: (...args) => ((counts.here += args[1].length), (libsignal as any).decrypt(...args)),
+  };
   const engine = threadedEngine(counting, () => (counts.starts++, script));
 
   async function decrypt(ciphertexts) {

@@ -8,7 +8,12 @@ import { localOf, newIdentityKey } from './support.js';
 
 const RUNS = { seed: 8, numRuns: 500 };
 const sender = { accountId: accountIdOf('alice'), deviceId: 1 };
-const local = localOf({ accountId: accountIdOf('bob'), deviceId: 1, registrationId: 1, ...newAccountSecrets(libsignal) });
+const local = localOf({
+  accountId: accountIdOf('bob'),
+  deviceId: 1,
+  registrationId: 1,
+  ...newAccountSecrets(libsignal),
+});
 const envelopes = new Envelopes(libsignal, local, newIdentityKey());
 const open = async (fields): Promise<any> => (await envelopes.open([{ messageId: 'm', enqueuedAt: 0, ...fields }]))[0];
 const bytes = fc.uint8Array({ maxLength: 300, size: 'max' }).map((array) => Buffer.from(array));
@@ -33,7 +38,8 @@ describe('envelopes', () => {
             application,
             sender,
             ciphertext: { type, bytes: new Uint8Array(message) },
- certifiedKey: undefined });
+            certifiedKey: undefined,
+          });
         },
       ),
       RUNS,
@@ -53,8 +59,8 @@ describe('envelopes', () => {
     fc.assert(
       fc.property(noise, fc.constantFrom(2, 3, 8, 99), (message, type) => {
         expect(libsignal.writeRetryRequest({ type, bytes: message }, 1, 1)).to.equal(undefined);
- expect(libsignal.readRetryRequest(message)).to.equal(undefined);
- expect(envelopes.checkCertificate(message.toString('base64'), 0)).to.equal(undefined);
+        expect(libsignal.readRetryRequest(message)).to.equal(undefined);
+        expect(envelopes.checkCertificate(message.toString('base64'), 0)).to.equal(undefined);
       }),
       RUNS,
     ));

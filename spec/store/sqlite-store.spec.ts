@@ -6,6 +6,7 @@ import { memoryStore, sqliteStore } from 'sealstream';
 import { inWorld } from 'sealstream/testing';
 import { openStore } from '../../src/store/store.js';
 import { refusalOf, watch } from '../client/receiving/support.js';
+import { MIGRATIONS } from '../../src/store/schema.js';
 import { scratchDirectory } from './files.js';
 
 const KEY = new Uint8Array(32).fill(7);
@@ -94,7 +95,7 @@ describe('sqliteStore', () => {
 
     it(`refuses a ${key ? 'keyed' : 'plain'} store of a newer format, and changes no byte`, () =>
       inWorld(async (world) => {
-        await leave(world, key, 'closed', (sql) => sql.run('PRAGMA user_version = 2'));
+        await leave(world, key, 'closed', (sql) => sql.run(`PRAGMA user_version = ${MIGRATIONS.length + 1}`));
         await expectRefused(world, 'bob', storeWith(key), 'STORE_VERSION', 'Upgrade');
       }));
 

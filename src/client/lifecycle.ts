@@ -63,11 +63,7 @@ export class Lifecycle {
       parts.inbox.queue.sweep();
       parts.receipts.retryAllOwed();
     }
-    this.isRunning$
-      .pipe(
-        switchMap((isRunning) => (isRunning ? upkeep(core, connected$, hourly) : EMPTY)),
-      )
-      .subscribe();
+    this.isRunning$.pipe(switchMap((isRunning) => (isRunning ? upkeep(core, connected$, hourly) : EMPTY))).subscribe();
   }
 
   get isStopping(): boolean {

@@ -27,7 +27,17 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
   const clock = new Clock(runtime, settings.get('relayTime') ?? 0);
   const store = clientStore(sql, clock, nextTurn);
   const link = relayLink(config, platform, activity, () => settings.get('enrolment') as Enrolment);
-  const base = { config, runtime, engine, clock, store, nextTurn, oneTimeKeys, relay: link.calls, events: new Events() };
+  const base = {
+    config,
+    runtime,
+    engine,
+    clock,
+    store,
+    nextTurn,
+    oneTimeKeys,
+    relay: link.calls,
+    events: new Events(),
+  };
   const { self, link: joinedBy } = await enrol({ ...base, call: { signal: activity.signal } });
 
   const { accountId, deviceId, registrationId } = self;
@@ -43,7 +53,10 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
     report: faults.report,
   };
   if (config.sealedSender === 'required' && !canSeal(core))
-    throw new SealstreamError('UNSUPPORTED', "`sealedSender` is 'required', but the relay does not offer sealed sender");
+    throw new SealstreamError(
+      'UNSUPPORTED',
+      "`sealedSender` is 'required', but the relay does not offer sealed sender",
+    );
 
   const { client, start } = assemble(core, { activity, faults, link, network, online$, closeStore: () => sql.close() });
   await start(joinedBy);

@@ -42,15 +42,20 @@ export async function pullHostedRelayAfterWake(options: {
   return pull(options.signal);
 }
 
-export function enableWakePulls({ store, hooks, call, report }: Uses<'store' | 'hooks' | 'call' | 'report'>, client: Client, lifecycle: Lifecycle, mailbox: MailboxEngine, inbox: Inbox): void {
+export function enableWakePulls(
+  { store, hooks, call, report }: Uses<'store' | 'hooks' | 'call' | 'report'>,
+  client: Client,
+  lifecycle: Lifecycle,
+  mailbox: MailboxEngine,
+  inbox: Inbox,
+): void {
   const inTurn = inTurns();
 
   async function pull(signal: AbortSignal | undefined, period: AbortSignal): Promise<HostedRelayWakeResult> {
     // Each wake may be a new process, so the cursor lives in the store.
     const cursor = await store.write(({ settings }) => settings.get('wakeCursor'));
     const keep = async (next: string | undefined): Promise<void> => {
-      if (next !== cursor)
-        await store.write(({ settings }) => settings.set('wakeCursor', next)).catch(report);
+      if (next !== cursor) await store.write(({ settings }) => settings.set('wakeCursor', next)).catch(report);
     };
     if (lifecycle.isStopping) throw clientStopped();
     const outcome = await firstUnlessAborted(mailbox.pullOnce(cursor, signal ? aborted(signal) : NEVER), period).catch(

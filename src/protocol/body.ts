@@ -22,5 +22,7 @@ export function decodeBody({ encoding, bytes }: EncodedBody): string | Uint8Arra
   if (encoding === 'bytes') return new Uint8Array(bytes);
   if (encoding === 'utf8') return fromUtf8(bytes);
   const units = viewOf(bytes);
-  return Array.from({ length: bytes.length >> 1 }, (_, at) => String.fromCharCode(units.getUint16(2 * at, true))).join('');
+  return Array.from({ length: bytes.length >> 1 }, (_, at) => String.fromCharCode(units.getUint16(2 * at, true))).join(
+    '',
+  );
 }

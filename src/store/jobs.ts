@@ -80,7 +80,10 @@ export class JobTable {
     for (const { seq, serial, record, outgoing } of this.sql.all<Row>(query, queue, limit, skipped)) {
       const job = parseJson(record) as NewJob | undefined;
       if (!job?.kind) damaged.push({ seq, serial });
-      else jobs.push(Object.assign(job, { seq, queue, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined }));
+      else
+        jobs.push(
+          Object.assign(job, { seq, queue, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined }),
+        );
     }
     return { jobs, damaged };
   }

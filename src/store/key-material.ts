@@ -77,7 +77,12 @@ export class KeyMaterial implements KeyStorage {
     return this.sql.get<StoredSenderKey>(query, accountId, deviceId, distributionId);
   }
 
-  saveSenderKey({ accountId, deviceId }: DeviceAddress, distributionId: string, key: StoredSenderKey, now: number): void {
+  saveSenderKey(
+    { accountId, deviceId }: DeviceAddress,
+    distributionId: string,
+    key: StoredSenderKey,
+    now: number,
+  ): void {
     const query = 'REPLACE INTO sender_keys VALUES (?, ?, ?, ?, ?, ?)';
     this.sql.run(query, accountId, deviceId, distributionId, key.groupId, now, key.record);
   }

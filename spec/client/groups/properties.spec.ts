@@ -21,7 +21,10 @@ const people = ['a', 'b', 'c', 'd', 'e'].map(person);
 const impostors = people.map(({ account }) => person(account));
 const entryOf = ({ account, identityKey }) => ({ account, identityKey });
 const founding = { number: 1, add: people.slice(0, 3).map(entryOf), remove: [], promote: [people[0].accountId] };
-const signed = (signer, change): any => ({ ...readRevision(libsignal, key, writeRevision(libsignal, signer, key, change).box), at: 0 });
+const signed = (signer, change): any => ({
+  ...readRevision(libsignal, key, writeRevision(libsignal, signer, key, change).box),
+  at: 0,
+});
 const noPins = { pinOf: () => undefined };
 
 function flipped(box, at) {
@@ -80,7 +83,10 @@ describe('Group revisions', () => {
       fc.property(fc.string({ unit: 'binary', maxLength: 100 }), fc.nat(), (title, at) => {
         const { box, hash } = writeRevision(libsignal, people[0], key, { ...founding, title });
         expect(readRevision(libsignal, key, box)).to.deep.include({ ...founding, title, hash });
-        expect([readRevision(libsignal, key, flipped(box, at)), readRevision(libsignal, newBoxKey(), box)]).to.eql([undefined, undefined]);
+        expect([readRevision(libsignal, key, flipped(box, at)), readRevision(libsignal, newBoxKey(), box)]).to.eql([
+          undefined,
+          undefined,
+        ]);
       }),
       SEEDED,
     );
@@ -93,7 +99,9 @@ describe('Group revisions', () => {
     );
     fc.assert(
       fc.property(texts, fc.base64String(), (text, garbage) => {
-        expect(readRevision(libsignal, key, lockBox(libsignal, key, 'sealstream group revision v1\n', text))).to.equal(undefined);
+        expect(readRevision(libsignal, key, lockBox(libsignal, key, 'sealstream group revision v1\n', text))).to.equal(
+          undefined,
+        );
         expect(readRevision(libsignal, key, garbage)).to.equal(undefined);
       }),
       SEEDED,

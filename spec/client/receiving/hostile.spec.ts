@@ -150,7 +150,7 @@ describe('a hostile peer', () => {
       const carol = await rogue(world, 'carol', bob);
       const [root, server] = [PrivateKey.generate(), PrivateKey.generate()];
       const { accountId, identityPrivateKey } = mallory.local;
- const identityKey = PrivateKey.deserialize(identityPrivateKey).getPublicKey();
+      const identityKey = PrivateKey.deserialize(identityPrivateKey).getPublicKey();
       const signer = ServerCertificate.new(1, server.getPublicKey(), root);
       const forged = SenderCertificate.new(accountId, null, 1, identityKey, 2 ** 50, signer, server);
       const { certificate, expiresAt } = mallory.certificate;
@@ -236,7 +236,10 @@ describe('a hostile Relay', () => {
         signer,
         server,
       );
-      const [certificate, sealer] = [toBase64(issued.serialize()), { ...mallory.local, identityPrivateKey: identity.privateKey.serialize() }];
+      const [certificate, sealer] = [
+        toBase64(issued.serialize()),
+        { ...mallory.local, identityPrivateKey: identity.privateKey.serialize() },
+      ];
       await expectRefused([await mallory.write({ payload: payloadOf(content('mallory')), certificate, sealer })]);
       expect(faults[0].message).to.contain('another identity');
     }));

@@ -43,7 +43,14 @@ export async function rogue({ client, advance, hold, wallNow }, account, victim)
   const sessions = new Sessions(libsignal, local, tables.keys, wallNow());
   let lastSerial = 0;
 
-  async function write({ payload, plaintext, certificate, sealer = local, replaces = [], rewrite = (bytes) => bytes }: any) {
+  async function write({
+    payload,
+    plaintext,
+    certificate,
+    sealer = local,
+    replaces = [],
+    rewrite = (bytes) => bytes,
+  }: any) {
     const header = { serial: ++lastSerial, application: true };
     const fields = { ephemeral: false, accessKey: enrolment.accessKey, capabilities: OWN_CAPABILITIES };
     plaintext ??= rewrite(writePlaintext({ ...header, ...fields, replaces, payload }));

@@ -52,7 +52,9 @@ export function authenticate(
   const announces = fields && fields.capabilities !== contact?.capabilities?.[deviceId];
   if (contact && !isNewDevice && !announces && contact.accessKey === accessKey && contact.name === name) return;
 
-  const devices = isNewDevice ? deviceList(self, accountId, [...known, { deviceId, registrationId }]) : contact?.devices;
+  const devices = isNewDevice
+    ? deviceList(self, accountId, [...known, { deviceId, registrationId }])
+    : contact?.devices;
   tx.contacts.set({
     ...contact,
     ...{ accountId, name, identityKey, accessKey },

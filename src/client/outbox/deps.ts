@@ -32,9 +32,7 @@ export interface Lookups {
 export type RouteDeps = Uses<'self' | 'config' | 'clock' | 'relay'> & { readonly lookups: Lookups };
 
 export type OutboxCore = RouteDeps &
-  Uses<
-    'runtime' | 'engine' | 'events' | 'store' | 'withKeys' | 'envelopes' | 'hooks' | 'call' | 'report' | 'nextTurn'
-  >;
+  Uses<'runtime' | 'engine' | 'events' | 'store' | 'withKeys' | 'envelopes' | 'hooks' | 'call' | 'report' | 'nextTurn'>;
 
 export interface OutboxDeps extends OutboxCore {
   readonly dispatcher: Dispatcher;

@@ -61,7 +61,11 @@ export class JobQueue implements PostSource {
     const [first] = ready;
     if (!first) return { head: head?.seq, prerequisites };
     const { pauseMs } = deps.typeOf(first);
-    return { head: head?.seq, post: () => this.#post(first, ready), pause$: pauseMs ? this.#timer(pauseMs) : undefined };
+    return {
+      head: head?.seq,
+      post: () => this.#post(first, ready),
+      pause$: pauseMs ? this.#timer(pauseMs) : undefined,
+    };
   }
 
   async #post(first: ReadyJob, ready: readonly ReadyJob[]): Promise<void> {

@@ -36,7 +36,15 @@ function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | un
   const relayReceiptFor = application && accountId !== deps.self.accountId ? serial : undefined;
   const repeats = outgoing as PairwisePost | undefined;
   return (
-    payload && { serial: job.envelopeSerial ?? serial, application, payload, isRetryRequest, replaces, relayReceiptFor, repeats }
+    payload && {
+      serial: job.envelopeSerial ?? serial,
+      application,
+      payload,
+      isRetryRequest,
+      replaces,
+      relayReceiptFor,
+      repeats,
+    }
   );
 }
 
@@ -67,11 +75,13 @@ export async function planPairwise(
     }
     const [key, type] = [keyOf(job), deps.typeOf(job)];
     // An overtaken post is made again. Its serial stays, so nobody sees it twice.
-    const outgoing = job.outgoing && 'post' in job.outgoing && !isOvertaken(op, job.outgoing) ? job.outgoing : undefined;
+    const outgoing =
+      job.outgoing && 'post' in job.outgoing && !isOvertaken(op, job.outgoing) ? job.outgoing : undefined;
     const waitMs = outgoing ? 0 : (type.beforeEncrypting?.(op, job) ?? 0);
     if (waitMs > 0 && routed.length + prerequisites.size === 0) return { waitMs };
     if (waitMs > 0) break;
-    if (!outgoing && (type.beforeEncrypting ?? !routes.has(key))) routes.set(key, routeTo(deps, op, destinationOf(job)));
+    if (!outgoing && (type.beforeEncrypting ?? !routes.has(key)))
+      routes.set(key, routeTo(deps, op, destinationOf(job)));
 
     const found =
       refusals.get(key) ?? (outgoing ? identityBlock(deps, tables.contacts.get(job.accountId)) : routes.get(key));

@@ -1,4 +1,15 @@
-import { concatMap, defer, identity, type MonoTypeOperatorFunction, type Observable, of, repeat, take, takeWhile, tap } from 'rxjs';
+import {
+  concatMap,
+  defer,
+  identity,
+  type MonoTypeOperatorFunction,
+  type Observable,
+  of,
+  repeat,
+  take,
+  takeWhile,
+  tap,
+} from 'rxjs';
 import { hasCode, SealstreamError } from '../../core/errors.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import { allEnded } from '../concurrency.js';

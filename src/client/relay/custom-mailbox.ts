@@ -64,7 +64,11 @@ export function customMailbox(
       isWorking = true;
       if (subscription) return;
       const others = {
-        onEphemeral: offered(mailboxMessage, (message) => Promise.resolve(work.onEphemeral(message)).catch(fault), ephemeralTurn),
+        onEphemeral: offered(
+          mailboxMessage,
+          (message) => Promise.resolve(work.onEphemeral(message)).catch(fault),
+          ephemeralTurn,
+        ),
         onReceipt: offered(relayReceipt, (receipt) => Promise.resolve(work.onReceipt(receipt)).catch(fault)),
       };
       subscription = relay.subscribe(offered(mailboxMessage, take), { accountId, deviceId, ...others });

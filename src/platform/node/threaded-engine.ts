@@ -94,9 +94,14 @@ export function threadedEngine(engine: Engine, script: () => URL): Engine {
   }
 
   /** Sealing and unsealing need no session, so the threads share a batch. */
-  async function inShares<T, R>(items: readonly T[], run: (share: readonly T[]) => Promise<readonly R[]>): Promise<R[]> {
+  async function inShares<T, R>(
+    items: readonly T[],
+    run: (share: readonly T[]) => Promise<readonly R[]>,
+  ): Promise<R[]> {
     const size = Math.max(FEWEST_MESSAGES, Math.ceil(items.length / THREADS));
-    const shares = Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+    const shares = Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
+      items.slice(at * size, (at + 1) * size),
+    );
     return (await Promise.all(shares.map(run))).flat();
   }
 

@@ -74,7 +74,11 @@ export function deviceCommands(parts: Needs<'self' | 'engine' | 'store' | 'relay
 }
 
 /** A newly linked device greets the others, and fetches the account's groups. Their answers make up for any that it misses. */
-export async function introduceDevice(parts: Needs<'self' | 'store' | 'events' | 'call' | 'report'>, groupSync: GroupSync, groups: LinkPayload['groups']): Promise<void> {
+export async function introduceDevice(
+  parts: Needs<'self' | 'store' | 'events' | 'call' | 'report'>,
+  groupSync: GroupSync,
+  groups: LinkPayload['groups'],
+): Promise<void> {
   const { accountId, account } = parts.self;
   await parts.store.write((tx) => {
     queueControl(parts, tx, { kind: 'linked', from: account }, [

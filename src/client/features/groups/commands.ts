@@ -48,7 +48,9 @@ function removal({ members }: GroupState, remove: readonly string[]): Change {
 
 /** `client.groups`. */
 export function groupCommands(
-  parts: Needs<'self' | 'config' | 'engine' | 'store' | 'events' | 'relay' | 'call' | 'lookups' | 'outbox' | 'readyToSend'>,
+  parts: Needs<
+    'self' | 'config' | 'engine' | 'store' | 'events' | 'relay' | 'call' | 'lookups' | 'outbox' | 'readyToSend'
+  >,
   groupSync: GroupSync,
 ): Groups {
   const { self, engine, store, events, lookups, outbox, readyToSend } = parts;

@@ -24,7 +24,10 @@ export interface CurrentDistribution {
 }
 
 /** Our sender key for a group. A rotation takes a fresh distribution id, which nobody holds yet. */
-export function currentDistribution({ tables, now, senderKeys, write }: KeyOperation, groupId: string): CurrentDistribution {
+export function currentDistribution(
+  { tables, now, senderKeys, write }: KeyOperation,
+  groupId: string,
+): CurrentDistribution {
   const held = tables.distributions.get(groupId);
   const holders = tables.holders.of(groupId);
   const isYoung = held && Math.abs(now - held.createdAt) < SENDER_KEY_LIFETIME_MS;

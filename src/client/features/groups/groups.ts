@@ -13,7 +13,8 @@ export function groups(parts: Parts, tokens: GroupTokens): { groupSync: GroupSyn
   outbox.define(groupJobs({ ...outbox.deps, groupSync, tokens }));
   inbox.handle({
     group: {
-      perform: ({ content, arrival, seq }) => groupSync.follow(content.group, arrival.sender.accountId, seq).then(() => true),
+      perform: ({ content, arrival, seq }) =>
+        groupSync.follow(content.group, arrival.sender.accountId, seq).then(() => true),
     },
     linked: {
       accept(tx, { arrival: { sender } }) {

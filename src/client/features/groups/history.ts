@@ -47,6 +47,11 @@ export async function fetchHistory(
   return { revisions, head };
 }
 
-export async function hasGrown(deps: Uses<'relay' | 'engine'>, group: Keyed, head: number, call: RelayCall): Promise<boolean> {
+export async function hasGrown(
+  deps: Uses<'relay' | 'engine'>,
+  group: Keyed,
+  head: number,
+  call: RelayCall,
+): Promise<boolean> {
   return (await fetchHistory(deps, group, head, call)).head > head;
 }

@@ -15,12 +15,12 @@ export function tellMembers(deps: Deps, tx: Tx, group: GroupState, accountIds: r
   const jobs = accountIds
     .filter((accountId) => accountId !== deps.self.accountId || mayHaveOtherDevices(deps, tx))
     .map((accountId) => ({
-          kind: 'notice',
-          queue: noticeQueueOf(groupId),
-          accountId,
-          name: group.members[accountId]?.account ?? tx.contacts.get(accountId)?.name,
-          groupId,
-        }));
+      kind: 'notice',
+      queue: noticeQueueOf(groupId),
+      accountId,
+      name: group.members[accountId]?.account ?? tx.contacts.get(accountId)?.name,
+      groupId,
+    }));
   queueControl(deps, tx, { kind: 'group', from: deps.self.account, group: refOf(group) }, jobs);
 }
 

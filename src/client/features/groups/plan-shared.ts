@@ -27,13 +27,23 @@ export interface SharedPostDeps extends OutboxDeps {
 }
 
 /** Gives one member a post of their own, behind the group's shared one. */
-export function queueOwnPost(deps: OutboxDeps, tx: Tx, { queue, serial, groupId, createdAt }: Job, accountId: string): void {
+export function queueOwnPost(
+  deps: OutboxDeps,
+  tx: Tx,
+  { queue, serial, groupId, createdAt }: Job,
+  accountId: string,
+): void {
   const name = tx.contacts.get(accountId)?.name;
   queueJob(deps, tx, { kind: 'member', queue, serial, groupId, createdAt, accountId, name });
 }
 
 /** The send's payload, naming the revision under which it leaves. `save` is called if that differs from the stored one. */
-function payloadAt({ sends }: Tables, serial: number, group: GroupState, save: (payload: Bytes) => void): Bytes | undefined {
+function payloadAt(
+  { sends }: Tables,
+  serial: number,
+  group: GroupState,
+  save: (payload: Bytes) => void,
+): Bytes | undefined {
   const stored = sends.payload(serial);
   const payload = stored && readPayload(stored);
   if (typeof payload !== 'object' || payload.content.kind !== 'message') return undefined;
@@ -63,7 +73,13 @@ async function postToEach(deps: SharedPostDeps, job: Job, groupId: string, call:
 }
 
 /** The members that this send can reach, or what must be fetched first. Those who cannot be reached are left out. */
-function routesTo(deps: OutboxDeps, op: KeyOperation, send: Send, group: GroupState, refusals: Refusals): Route[] | Plan {
+function routesTo(
+  deps: OutboxDeps,
+  op: KeyOperation,
+  send: Send,
+  group: GroupState,
+  refusals: Refusals,
+): Route[] | Plan {
   const skipped = new Set(send.tally.skipped?.map(({ account }) => account));
   const prerequisites = new Map<string, Prerequisite>();
   const routes: Route[] = [];
@@ -108,7 +124,11 @@ async function encryptShared(deps: OutboxDeps, op: KeyOperation, job: Job, shari
     devices.map((device) => ({ ...device, accountId, identityKey })),
   );
   const header = { serial, application: true };
-  const ciphertext = await op.senderKeys.encrypt(groupId, distributionId, plaintextOf(self, { ...header, payload }, false));
+  const ciphertext = await op.senderKeys.encrypt(
+    groupId,
+    distributionId,
+    plaintextOf(self, { ...header, payload }, false),
+  );
   // This device is always a recipient: the Relay knows the group, so a missing device would tell it who the sender is.
   const { accountId, deviceId, registrationId, identityKey } = self;
   const all = [...recipients, { accountId, deviceId, registrationId, identityKey }];
@@ -135,9 +155,11 @@ export async function planShared(deps: SharedPostDeps, op: KeyOperation, job: Jo
 
   const group = tables.groups.get(groupId);
   const send = tables.sends.get(serial);
-  const payload = group && payloadAt(tables, serial, group, (bytes) => write(({ sends }) => sends.setPayload(serial, bytes)));
+  const payload =
+    group && payloadAt(tables, serial, group, (bytes) => write(({ sends }) => sends.setPayload(serial, bytes)));
   const refusal = membershipError(group, self.accountId) ?? refusals.get(groupId);
-  if (refusal || !group || !send || !payload) return (write((tx) => giveUp(deps, tx, job, refusal ?? missingPayload())), {});
+  if (refusal || !group || !send || !payload)
+    return (write((tx) => giveUp(deps, tx, job, refusal ?? missingPayload())), {});
   if (!canSeal(deps) || !relay.sendMultiRecipientUnidentified || !relay.groups?.endorse)
     return needs(groupId, (call) => postToEach(deps, job, groupId, call));
   if (disputeError(group)) return needs(groupId, (call) => refreshUndisputed(deps, groupId, call));

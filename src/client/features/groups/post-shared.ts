@@ -52,11 +52,7 @@ function settleShared(
 }
 
 /** Posts a group message under a token for exactly its recipients, and records who got it. */
-export async function postShared(
-  deps: SharedPostDeps,
-  job: ReadyJob,
-  call: RelayCall,
-): Promise<void> {
+export async function postShared(deps: SharedPostDeps, job: ReadyJob, call: RelayCall): Promise<void> {
   const { groupId = '' } = job;
   const outgoing = job.outgoing as SharedOutgoing;
   const { key, envelope, revision, deviceCounts } = outgoing;

@@ -59,7 +59,12 @@ export function writeRevision(
 ): { box: string; hash: string } {
   const signer = { accountId: self.accountId, deviceId: self.deviceId, identityKey: self.identityKey };
   const body = JSON.stringify({ version: REVISION_VERSION, salt: newBoxKey(), signer, ...change } satisfies Revision);
-  const box = lockBox(engine, key, PURPOSE, JSON.stringify({ body, signature: sign(engine, self.identityPrivateKey, PURPOSE + body) }));
+  const box = lockBox(
+    engine,
+    key,
+    PURPOSE,
+    JSON.stringify({ body, signature: sign(engine, self.identityPrivateKey, PURPOSE + body) }),
+  );
   return { box, hash: digest(body) };
 }
 
@@ -68,7 +73,8 @@ export function readRevision(engine: Engine, key: string, box: string): SignedRe
   const opened = parseJson(unlockBox(engine, key, PURPOSE, box) ?? '');
   if (!signed.is(opened)) return undefined;
   const body = parseJson(opened.body);
-  if (!header.is(body) || !verify(engine, body.signer.identityKey, PURPOSE + opened.body, opened.signature)) return undefined;
+  if (!header.is(body) || !verify(engine, body.signer.identityKey, PURPOSE + opened.body, opened.signature))
+    return undefined;
   const hash = digest(opened.body);
   if (body.version === REVISION_VERSION) {
     const isWellFormed = changes.is(body) && body.add.every((member) => isPublicKey(engine, member.identityKey));

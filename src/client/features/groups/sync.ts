@@ -30,7 +30,9 @@ export class GroupSync {
   readonly #failed = new RecentMap<string, { head: number; error?: SealstreamError }>(REMEMBERED_GROUPS);
 
   constructor(
-    private readonly deps: Needs<'self' | 'config' | 'engine' | 'store' | 'events' | 'relay' | 'call' | 'report' | 'lookups'>,
+    private readonly deps: Needs<
+      'self' | 'config' | 'engine' | 'store' | 'events' | 'relay' | 'call' | 'report' | 'lookups'
+    >,
   ) {
     merge(deps.events.identityChanged$, deps.events.identityDecided$).subscribe(() => this.#judged.clear());
   }

@@ -64,7 +64,9 @@ export class GroupTokens {
       engine.receiveEndorsements({ response, masterKey, publicParams, members, ownAccountId: self.accountId, now }),
     );
     if (!received)
-      throw new SealstreamError('INVALID_RESPONSE', "The Relay's group endorsements do not verify", { retryable: true });
+      throw new SealstreamError('INVALID_RESPONSE', "The Relay's group endorsements do not verify", {
+        retryable: true,
+      });
 
     const { expiresAt } = received;
     const byAccount = new Map(members.map((member, index) => [member, received.endorsements[index]]));

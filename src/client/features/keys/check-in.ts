@@ -5,7 +5,10 @@ import type { Uses } from '../../core.js';
 import { CERTIFICATE_MARGIN_MS } from '../../limits.js';
 
 /** Asks the Relay what it holds for this device. The answer also tells the date, and of mail that expired. */
-export async function checkIn({ relay, clock, store, report }: Uses<'relay' | 'clock' | 'store' | 'report'>, call: RelayCall): Promise<KeyStatus> {
+export async function checkIn(
+  { relay, clock, store, report }: Uses<'relay' | 'clock' | 'store' | 'report'>,
+  call: RelayCall,
+): Promise<KeyStatus> {
   const status = await relay.keys.status(call);
   clock.heard(status.time);
   await store.write(({ settings, afterCommit }) => {
@@ -21,7 +24,10 @@ export async function checkIn({ relay, clock, store, report }: Uses<'relay' | 'c
 }
 
 /** Recipients drop what is sealed under a bad certificate, so we check ours as they will. */
-export async function renewCertificate({ relay, envelopes, clock, self, store }: Uses<'relay' | 'envelopes' | 'clock' | 'self' | 'store'>, call: RelayCall): Promise<void> {
+export async function renewCertificate(
+  { relay, envelopes, clock, self, store }: Uses<'relay' | 'envelopes' | 'clock' | 'self' | 'store'>,
+  call: RelayCall,
+): Promise<void> {
   const certificate = await relay.keys.certificate?.(call);
   if (certificate === undefined) throw new SealstreamError('UNSUPPORTED', 'The relay issues no sender certificates');
   const certified = envelopes.checkCertificate(certificate, clock.now() + CERTIFICATE_MARGIN_MS);

@@ -36,7 +36,17 @@ export interface Sending {
 /** The client's commands and events about its sends. */
 export function sending(
   parts: Needs<
-    'self' | 'config' | 'runtime' | 'store' | 'events' | 'hooks' | 'call' | 'report' | 'nextTurn' | 'outbox' | 'readyToSend'
+    | 'self'
+    | 'config'
+    | 'runtime'
+    | 'store'
+    | 'events'
+    | 'hooks'
+    | 'call'
+    | 'report'
+    | 'nextTurn'
+    | 'outbox'
+    | 'readyToSend'
   >,
 ): Sending {
   const { self, config, runtime, store, events, hooks, nextTurn, outbox } = parts;

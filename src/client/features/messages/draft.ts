@@ -60,7 +60,15 @@ export function readDraft(
 ): Draft {
   checkFields('send option', options, SEND_OPTIONS);
   const { contentType, ephemeral, requestReceipt } = options;
-  return { contentType, ephemeral, requestReceipt, body: readBody(body), to: readRecipient(to), clientMessageId, sentAt };
+  return {
+    contentType,
+    ephemeral,
+    requestReceipt,
+    body: readBody(body),
+    to: readRecipient(to),
+    clientMessageId,
+    sentAt,
+  };
 }
 
 /** The outbox queue of a recipient. */

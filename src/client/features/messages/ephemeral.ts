@@ -25,7 +25,12 @@ async function groupToWriteTo({ self, store }: Deps, groupId: string): Promise<G
 }
 
 /** Sends drafts that are all for one recipient. A group's go pairwise to each member, and never under a sender key. */
-async function sendTogether(deps: Deps, drafts: readonly Draft[], queue: string, call: RelayCall): Promise<SendResult[]> {
+async function sendTogether(
+  deps: Deps,
+  drafts: readonly Draft[],
+  queue: string,
+  call: RelayCall,
+): Promise<SendResult[]> {
   const { self, outbox } = deps;
   const { to } = drafts[0] as Draft;
   const group = 'groupId' in to ? await groupToWriteTo(deps, to.groupId) : undefined;

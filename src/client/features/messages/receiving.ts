@@ -10,7 +10,10 @@ import type { GroupSync } from '../groups/sync.js';
 import type { Needs } from '../parts.js';
 import type { OutgoingReceipts } from '../receipts/outgoing.js';
 
-function envelopeOf(self: Self, { arrival: { id, sender, sealed }, content, body }: Received<'message'>): DecryptedEnvelope {
+function envelopeOf(
+  self: Self,
+  { arrival: { id, sender, sealed }, content, body }: Received<'message'>,
+): DecryptedEnvelope {
   const { clientMessageId, contentType, encoding, sentAt, group, to } = content;
   const envelope: DecryptedEnvelope = {
     id,
@@ -28,7 +31,15 @@ function envelopeOf(self: Self, { arrival: { id, sender, sealed }, content, body
 
 /** Hands the app's messages to its consumer, and ephemeral ones to its hook. */
 export function receiving(
-  { self, config, store, events, hooks, report, inbox }: Needs<'self' | 'config' | 'store' | 'events' | 'hooks' | 'report' | 'inbox'>,
+  {
+    self,
+    config,
+    store,
+    events,
+    hooks,
+    report,
+    inbox,
+  }: Needs<'self' | 'config' | 'store' | 'events' | 'hooks' | 'report' | 'inbox'>,
   groupSync: GroupSync,
   receipts: OutgoingReceipts,
 ): Pick<Client, 'consume' | 'messages$' | 'ephemeral$' | 'discard'> {

@@ -30,7 +30,8 @@ function sentTo(tables: Tables, accountId: string): (send: Send | undefined) => 
   };
 }
 
-const sendsNamed = (tx: Tx, ids: readonly string[]): Send[] => [...new Set(ids)].flatMap((id) => tx.sends.find(id) ?? []);
+const sendsNamed = (tx: Tx, ids: readonly string[]): Send[] =>
+  [...new Set(ids)].flatMap((id) => tx.sends.find(id) ?? []);
 
 /** The device has the message, so its retry copy goes, and with the last of those the plaintext. */
 function releaseCopy(tx: Tx, { serial }: Send, device: DeviceAddress): void {

@@ -18,7 +18,13 @@ import { queueIfSupported } from '../../outbox/jobs.js';
 import { supports } from '../../pins.js';
 import type { Needs } from '../parts.js';
 import { OwedReceipts } from './owed.js';
-import { payloadOf, type ReceiptAttempt, type ReceiptToSend, type ReceiptWatchers, sendReceipt } from './receipt-send.js';
+import {
+  payloadOf,
+  type ReceiptAttempt,
+  type ReceiptToSend,
+  type ReceiptWatchers,
+  sendReceipt,
+} from './receipt-send.js';
 
 type Batch = [OwedReceipt, ...OwedReceipt[]];
 
@@ -76,7 +82,9 @@ export class OutgoingReceipts {
     const distinct = groupBy(marked, (mark) => JSON.stringify(mark)).map(([mark]) => mark);
     const receipts = distinct.filter(({ account }) => account !== self.account).map((mark) => this.#owed.create(mark));
 
-    const steps: Promise<unknown>[] = [store.write((tx) => receipts.forEach((owed) => tx.owedReceipts.add(owed, tx.stamp)))];
+    const steps: Promise<unknown>[] = [
+      store.write((tx) => receipts.forEach((owed) => tx.owedReceipts.add(owed, tx.stamp))),
+    ];
     for (const rest of groupBy(receipts, keyOf)) {
       while (rest.length > 0) {
         const batch = rest.splice(0, IDS_PER_DELIVERY_RECEIPT) as Batch;

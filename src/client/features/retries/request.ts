@@ -46,7 +46,10 @@ export function requestRetries(parts: Needs<'engine' | 'store' | 'events' | 'rep
 
   inbox.handle({
     onUndecryptable: request,
-    lost: { accept: (tx, { arrival, content }) => giveUpOn(tx, arrival.sender, content.serials, 'its sender no longer has it') },
+    lost: {
+      accept: (tx, { arrival, content }) =>
+        giveUpOn(tx, arrival.sender, content.serials, 'its sender no longer has it'),
+    },
   });
   outbox.define({
     'retry-request': {
