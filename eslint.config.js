@@ -30,7 +30,7 @@ const NODE_ONLY = [
 const portable = 'This code runs in browsers. Take what it needs from the platform.';
 const NOT_IN_BROWSERS = [
   { regex: '^(node:|@signalapp/|(ws|undici|pg|pino)$)|/(platform/node|engine/libsignal)/', message: portable },
-  { regex: '^\.\./(node|libsignal)/', message: portable },
+  { regex: '^[.][.]/(node|libsignal)/', message: portable },
 ];
 
 /** `features/` plugs into the inbox and the outbox, which know no feature and not each other. */
@@ -38,7 +38,7 @@ const PIPELINES = { inbox: ['features', 'outbox'], outbox: ['features', 'inbox']
 
 function importRules(folder, forbidden, message) {
   const patterns = [
-    { regex: `^(\.\./)+(${forbidden.join('|')})/`, message },
+    { regex: `^([.][.]/)+(${forbidden.join('|')})/`, message },
     { regex: '^sealstream', message: 'Import by relative path inside src/.' },
   ];
   const restrict = (all) => ({ 'no-restricted-imports': ['error', { patterns: all }] });

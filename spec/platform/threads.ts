@@ -5,7 +5,7 @@ import { accountIdOf } from '../../src/wire/account-name.js';
 
 export const moduleOf = (source: string) => new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 
-export const SCRIPT = new URL('../../dist/crypto-thread.js', import.meta.url);
+const SCRIPT = new URL('../../dist/crypto-thread.js', import.meta.url);
 
 const device = (name) => ({
   ...{ accountId: accountIdOf(name), deviceId: 1, registrationId: 1 },

@@ -12,7 +12,7 @@ interface Write {
 
 export interface Transactions {
   /** Runs `work`, which must not be async, in a later turn and all-or-nothing. Resolves once it is on disk. */
-  write<T>(work: (afterCommit: AfterCommit) => T): Promise<T>;
+  readonly write: <T>(work: (afterCommit: AfterCommit) => T) => Promise<T>;
   readonly committed$: Observable<void>;
 }
 

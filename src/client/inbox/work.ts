@@ -59,7 +59,7 @@ export type InboxDeps = Uses<
 > & { readonly handlers: InboxHandlers };
 
 export const handlerOf = (handlers: InboxHandlers, { content }: Payload): ContentHandler =>
-  (handlers[content.kind] ?? {}) as ContentHandler;
+  handlers[content.kind] ?? {};
 
 /** Undefined for a damaged row. */
 export function readWork(row: PendingRow): Work | undefined {

@@ -22,7 +22,7 @@ interface Routed {
 
 const keyOf = ({ accountId, deviceId }: Job): string => `${accountId}.${deviceId ?? ''}`;
 
-export function destinationOf({ accountId, name, deviceId, groupId }: Job): Destination {
+function destinationOf({ accountId, name, deviceId, groupId }: Job): Destination {
   return { accountId, name, deviceId, groupId, channel: 'durable' };
 }
 
