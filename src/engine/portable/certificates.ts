@@ -53,5 +53,6 @@ export function readCertificate(encoded: Bytes, trustRoot: Bytes): Certificate {
   check(server && server.keyId !== REVOKED_KEY_ID, 'The signer of a certificate is unknown or revoked');
   checkSignature(trustRoot, server.body, server.signature);
   checkSignature(server.key, sender.body, sender.signature);
+  check(Number.isSafeInteger(claims.expiresAt), 'An expiry is out of range');
   return claims;
 }

@@ -31,13 +31,11 @@ interface Response {
   readonly expirySeconds: number;
 }
 
-/** Reads the whole of a serialised value. */
-function readAll<T>(bytes: Bytes, read: (reader: Reader) => T): T {
+/** As libsignal does, its callers ignore bytes after the value. */
+function readerOf(bytes: Bytes): Reader {
   const reader = new Reader(bytes);
   check(equal(reader.take(1), FORMAT), 'The format of a group value is unknown');
-  const value = read(reader);
-  check(reader.remaining === 0, 'A group value has bytes after its end');
-  return value;
+  return reader;
 }
 
 function readResponse(reader: Reader): Response {
@@ -99,7 +97,7 @@ function checkProof(response: Response, members: ReturnType<typeof blindMembers>
 }
 
 export function receiveEndorsements(issued: IssuedEndorsements): Endorsements {
-  const response = readAll(issued.response, readResponse);
+  const response = readResponse(readerOf(issued.response));
   const secondsLeft = response.expirySeconds - Math.floor(issued.now / 1000);
   check(response.expirySeconds % DAY_SECONDS === 0, 'Endorsements must expire at midnight');
   check(secondsLeft >= MIN_ENDORSEMENT_SECONDS, 'Endorsements expire too soon');
@@ -107,16 +105,17 @@ export function receiveEndorsements(issued: IssuedEndorsements): Endorsements {
   const own = uuidToBytes(issued.ownAccountId);
   const isMember = issued.members.some((member) => equal(uuidToBytes(member), own));
   check(isMember, 'The account is not among the members');
+  check(response.endorsements.length === issued.members.length, 'Each member must have one endorsement');
 
   const members = blindMembers(issued.members, blindingKeyOf(issued.masterKey));
-  checkProof(response, members, readAll(issued.publicParams, readRootKey));
+  checkProof(response, members, readRootKey(readerOf(issued.publicParams)));
   const endorsements: Bytes[] = [];
   members.forEach(({ position }, i) => (endorsements[position] = concat(FORMAT, response.endorsements[i] as Bytes)));
   return { endorsements, expiresAt: response.expirySeconds * 1000 };
 }
 
 export function groupToken(masterKey: Bytes, { endorsements, expiresAt }: Endorsements): Bytes {
-  const sum = endorsements.reduce((total, endorsement) => total.add(readAll(endorsement, readPoint)), ZERO);
+  const sum = endorsements.reduce((total, endorsement) => total.add(readPoint(readerOf(endorsement))), ZERO);
   const token = sha256(sum.multiply(Fn.inv(blindingKeyOf(masterKey))).toBytes()).subarray(0, TOKEN_BYTES);
   return concat(FORMAT, numberToBytesLE(TOKEN_BYTES, 8), token, numberToBytesLE(Math.floor(expiresAt / 1000), 8));
 }

@@ -12,7 +12,11 @@ const PLAINTEXT_MARK = 0xc0;
 const PADDING_MARK = 0x80;
 
 const Request = message({ ratchetKey: optional(1, bytes), serial: required(2, uint64), deviceId: optional(3, uint32) });
-const Content = message({ request: required(8, bytes) });
+const Content = message({
+  // Signal's other kinds of content. They are ignored, but must be well-formed.
+  ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7].map((number) => [number, optional(number, bytes)])),
+  request: required(8, bytes),
+});
 
 function ratchetKeyOf(failed: Ciphertext): Bytes | undefined {
   if (failed.type === CIPHERTEXT.inSession) return readInSessionMessage(failed.bytes).ratchetKey;
@@ -33,5 +37,6 @@ export function readRetryRequest(wrapped: Bytes): RetryRequest {
   check(wrapped[0] === PLAINTEXT_MARK, 'A retry request is not marked as plaintext');
   check(wrapped.at(-1) === PADDING_MARK, 'A retry request lacks its padding');
   const { ratchetKey, serial, deviceId = 0 } = Request.decode(Content.decode(wrapped.subarray(1, -1)).request);
+  check(Number.isSafeInteger(serial), 'A serial is out of range');
   return { serial, deviceId, ...(ratchetKey && { ratchetKey: readPublicKey(ratchetKey) }) };
 }

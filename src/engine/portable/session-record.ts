@@ -18,13 +18,22 @@ import { Spqr } from './spqr/record.js';
 
 export const SESSION_VERSION = 4;
 
+const SkippedSeed = message({
+  index: defaulted(1, uint32),
+  // Before the post-quantum ratchet, libsignal stored keys and not seeds. No session of ours has them.
+  aesKey: optional(2, bytes),
+  macKey: optional(3, bytes),
+  iv: optional(4, bytes),
+  seed: defaulted(5, bytes),
+});
+
 const Chain = message({
   ratchetKey: defaulted(1, bytes),
   /** Of the sending chain only. */
   ratchetPrivateKey: defaulted(2, bytes),
   chainKey: optional(3, message({ index: defaulted(1, uint32), key: defaulted(2, bytes) })),
   /** Newest first. */
-  skipped: repeated(4, message({ index: defaulted(1, uint32), seed: defaulted(5, bytes) })),
+  skipped: repeated(4, SkippedSeed),
 });
 
 export const State = message({

@@ -26,7 +26,7 @@ export function archiveSession(encoded: Bytes): Bytes | undefined {
 }
 
 function canSend(state: State | undefined, now: number): state is State {
-  if (!state?.sending || state.version !== SESSION_VERSION || !state.spqr?.bytes().length) return false;
+  if (!state?.sending || state.version < SESSION_VERSION || !state.spqr?.bytes().length) return false;
   return !state.pending || now <= state.pending.sinceSeconds * 1000 + MAX_UNANSWERED_MS;
 }
 

@@ -42,7 +42,7 @@ export function newEncoder(data: Bytes): Encoder {
 
 export function nextChunk(encoder: Encoder): { encoder: Encoder; chunk: Chunk } {
   const number = encoder.next & MAX_CHUNK_NUMBER;
-  const next = (number + 1) & MAX_CHUNK_NUMBER;
+  const next = encoder.next + 1;
   const dataChunks = (encoder.data[0]?.length ?? 0) / 2;
   if (number < dataChunks) {
     const data = bytesOf(encoder.data.map((column) => wordAt(column, number)));
@@ -62,13 +62,13 @@ export function newDecoder(length: number): Decoder {
 
 const numbersIn = ({ points: [first = zeros(0)] }: Decoder): number[] => wordsOf(first).filter((_, i) => i % 2 === 0);
 
-/** Chunks are kept in the order of their numbers. Of two with one number, the first stays. */
+/** Chunks are kept in the order of their numbers. Of two with one number, the later stays. */
 export function addChunk(decoder: Decoder, { number, data }: Chunk): Decoder {
   const numbers = numbersIn(decoder);
-  if (numbers.includes(number)) return decoder;
   const at = POINT_BYTES * numbers.filter((other) => other < number).length;
+  const rest = numbers.includes(number) ? at + POINT_BYTES : at;
   const points = decoder.points.map((column, position) =>
-    concat(column.subarray(0, at), bytesOf([number, wordAt(data, position)]), column.subarray(at)),
+    concat(column.subarray(0, at), bytesOf([number, wordAt(data, position)]), column.subarray(rest)),
   );
   return { ...decoder, points };
 }
