@@ -108,6 +108,14 @@ describe('sealed sender, on both engines', () => {
     for (const envelope of await forBob(authority.certificate(carol))) expect(await opens(envelope)).to.equal(false);
   });
 
+  it("[E1] opens no envelope with bytes after the sender's key", async () => {
+    const identity = await keyPairOf(alice.local.identityPrivateKey);
+    const padded = { ...identity, publicKey: concat(identity.publicKey, Uint8Array.of(0)) };
+    expect(await opens(await sealV1(padded, bob.identityKey, writeContent(certificate, content), chance))).to.equal(
+      false,
+    );
+  });
+
   it('[E1] opens no envelope whose content is of an unknown type', async () => {
     const unknown = writeContent(certificate, { ...content, ciphertext: { type: 4, bytes: toUtf8('x') } });
     const identity = await keyPairOf(alice.local.identityPrivateKey);

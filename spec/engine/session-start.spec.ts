@@ -160,8 +160,18 @@ describe('the start of a session, on both engines', () => {
   });
 });
 
-describe('the portable engine without X25519 in WebCrypto', () => {
-  it('[E1] rejects with UNSUPPORTED, and does not call a good message bad', async () => {
+describe('the portable engine on a deficient WebCrypto', () => {
+  it('[E1] refuses an agreement that gives zeros', async () => {
+    const [alice, bob] = strangers('zeros');
+    crypto.subtle.deriveBits = () => Promise.resolve(new ArrayBuffer(32));
+    try {
+      expect(await portable.startSession(alice.session, bob.bundle(), NOW)).to.equal(undefined);
+    } finally {
+      Reflect.deleteProperty(crypto.subtle, 'deriveBits');
+    }
+  });
+
+  it('[E1] rejects with UNSUPPORTED without X25519, and does not call a good message bad', async () => {
     const [alice, bob] = await connected('unsupported');
     const engine = createPortableEngine(seeded('unsupported'));
     const turn = forge(alice);

@@ -66,7 +66,7 @@ export async function agreeWith(privateKey: Bytes): Promise<Agree> {
     const theirs = await crypto.subtle.importKey('raw', rawOf(publicKey), 'X25519', true, []);
     const secret = new Uint8Array(await crypto.subtle.deriveBits({ name: 'X25519', public: theirs }, ours, 256));
     // WebCrypto must refuse this itself, but not every implementation has.
-    if (equal(secret, zeros(32))) throw new Error('A public key has a small order');
+    check(!equal(secret, zeros(32)), 'A public key has a small order');
     return secret;
   };
 }

@@ -7,7 +7,7 @@ import { check } from './refusal.js';
 // are read here as 64-bit varints.
 
 const MAX_VARINT_BYTES = 10;
-const MAX_GROUP_DEPTH = 100;
+const MAX_DEPTH = 100;
 
 /** One occurrence of a field: a number, or the bytes of a string or a message. */
 export interface WireField {
@@ -79,19 +79,20 @@ function readField(reader: Reader, depth: number): WireField {
 
 /** No message has a group, but an unknown field may be one. */
 function skipGroup(reader: Reader, number: number, depth: number): void {
-  check(depth <= MAX_GROUP_DEPTH, 'Groups are nested too deeply');
+  check(depth <= MAX_DEPTH, 'Groups are nested too deeply');
   for (;;) {
     const field = readField(reader, depth);
     if (field.wireType === WireType.EndGroup) return check(field.number === number, 'Another group ends');
-    check(depth < MAX_GROUP_DEPTH, 'A field is nested too deeply');
+    check(depth < MAX_DEPTH, 'A field is nested too deeply');
   }
 }
 
-export function readFields(bytes: Bytes): WireField[] {
+/** `depth` is the number of messages around this one. They count towards the limit on nesting. */
+export function readFields(bytes: Bytes, depth = 0): WireField[] {
   const reader = new Reader(bytes);
   const fields: WireField[] = [];
   while (reader.remaining > 0) {
-    const field = readField(reader, 0);
+    const field = readField(reader, depth);
     check(field.wireType !== WireType.EndGroup, 'A group ends that did not begin');
     fields.push(field);
   }

@@ -10,7 +10,7 @@ interface Type<T> {
   readonly wireType: WireType;
   /** A message that occurs twice is merged. Of any other type, the last value counts. */
   readonly merges?: boolean;
-  read(value: bigint | Bytes): T;
+  read(value: bigint | Bytes, depth: number): T;
   write(writer: BinaryWriter, value: T): void;
 }
 
@@ -19,7 +19,7 @@ interface Scalar<T> extends Type<T> {
 }
 
 interface Field<T> {
-  read(message: readonly WireField[]): T;
+  read(message: readonly WireField[], depth: number): T;
   write(writer: BinaryWriter, value: T): void;
 }
 
@@ -28,7 +28,7 @@ export interface Message<T> extends Type<T> {
   encode(value: T): Bytes;
 }
 
-export type ValueOf<Declared> = Declared extends { read(input: never): infer T } ? T : never;
+export type ValueOf<Declared> = Declared extends { read(...input: never): infer T } ? T : never;
 
 type Fields = Record<string, Field<unknown>>;
 type OptionalIn<F extends Fields> = { [K in keyof F]: undefined extends ValueOf<F[K]> ? K : never }[keyof F];
@@ -65,12 +65,12 @@ export const text: Type<string> = {
 
 export function repeated<T>(number: number, type: Type<T>): Field<readonly T[]> {
   return {
-    read: (message) =>
+    read: (message, depth) =>
       message
         .filter((field) => field.number === number)
         .map((field) => {
           check(field.wireType === type.wireType, 'A field has the wrong wire type');
-          return type.read(field.value);
+          return type.read(field.value, depth + 1);
         }),
     write: (writer, values) => values.forEach((value) => type.write(writer.tag(number, type.wireType), value)),
   };
@@ -80,9 +80,10 @@ export function repeated<T>(number: number, type: Type<T>): Field<readonly T[]> 
 export function optional<T>(number: number, type: Type<T>): Field<T | undefined> {
   const [all, allBytes] = [repeated(number, type), repeated(number, bytes)];
   return {
-    read(message) {
-      const values = all.read(message);
-      return type.merges && values.length > 1 ? type.read(allBytes.read(message).reduce(join)) : values.at(-1);
+    read(message, depth) {
+      const values = all.read(message, depth);
+      if (!type.merges || values.length < 2) return values.at(-1);
+      return type.read(allBytes.read(message, depth).reduce(join), depth + 1);
     },
     write: (writer, value) => all.write(writer, value === undefined ? [] : [value]),
   };
@@ -94,8 +95,8 @@ export function required<T>(number: number, type: Type<T>): Field<T> {
   const field = optional(number, type);
   return {
     ...field,
-    read(message) {
-      const value = field.read(message);
+    read(message, depth) {
+      const value = field.read(message, depth);
       check(value !== undefined, 'A required field is missing');
       return value;
     },
@@ -106,10 +107,17 @@ export function required<T>(number: number, type: Type<T>): Field<T> {
 export function defaulted<T extends number | Bytes>(number: number, type: Scalar<T>): Field<T> {
   const field = optional(number, type);
   return {
-    read: (message) => field.read(message) ?? type.zero,
+    read: (message, depth) => field.read(message, depth) ?? type.zero,
     write: (writer, value) =>
       field.write(writer, (typeof value === 'number' ? value : value.length) ? value : undefined),
   };
+}
+
+/** Bytes that count as absent when they are empty. */
+export function nonEmpty<T>(number: number, type: Type<T>): Field<T | undefined> {
+  const read: Type<T | undefined>['read'] = (value, depth) =>
+    (value as Bytes).length > 0 ? type.read(value, depth) : undefined;
+  return optional<T | undefined>(number, { ...type, read });
 }
 
 /** Of several fields, the one that comes last. Its name is given as `kind`. */
@@ -118,8 +126,8 @@ export function oneOf<F extends Record<string, readonly [number, Type<unknown>]>
 ): Field<{ [K in keyof F]: { readonly kind: K; readonly value: ValueOf<F[K][1]> } }[keyof F]> {
   const fields = Object.entries(choices).map(([kind, [number, type]]) => ({ kind, number, ...optional(number, type) }));
   return {
-    read(message) {
-      const values = fields.map((field) => field.read(message));
+    read(message, depth) {
+      const values = fields.map((field) => field.read(message, depth));
       const last = message.findLast(({ number }) => fields.some((field) => field.number === number));
       const chosen = fields.findIndex((field) => field.number === last?.number);
       check(chosen >= 0, 'None of the alternatives is set');
@@ -136,16 +144,16 @@ export function message<F extends Fields>(fields: F): Message<Shape<F>> {
     for (const [name, field] of entries) field.write(writer, value[name]);
     return writer;
   };
-  const decode = (encoded: Bytes): Shape<F> => {
-    const found = readFields(encoded);
-    return Object.fromEntries(entries.map(([name, field]) => [name, field.read(found)])) as Shape<F>;
+  const decode = (encoded: Bytes, depth: number): Shape<F> => {
+    const found = readFields(encoded, depth);
+    return Object.fromEntries(entries.map(([name, field]) => [name, field.read(found, depth)])) as Shape<F>;
   };
   return {
     wireType: WireType.LengthDelimited,
     merges: true,
-    decode,
+    decode: (encoded) => decode(encoded, 0),
     encode: (value) => writeFields(new BinaryWriter(), value).finish(),
-    read: (value) => decode(value as Bytes),
+    read: (value, depth) => decode(value as Bytes, depth),
     write: (writer, value) => writeFields(writer.fork(), value).join(),
   };
 }

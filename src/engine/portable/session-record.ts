@@ -7,6 +7,7 @@ import {
   embedded,
   int32,
   message,
+  nonEmpty,
   optional,
   repeated,
   uint32,
@@ -21,9 +22,9 @@ export const SESSION_VERSION = 4;
 const SkippedSeed = message({
   index: defaulted(1, uint32),
   // Before the post-quantum ratchet, libsignal stored keys and not seeds. No session of ours has them.
-  aesKey: optional(2, bytes),
-  macKey: optional(3, bytes),
-  iv: optional(4, bytes),
+  aesKey: nonEmpty(2, bytes),
+  macKey: nonEmpty(3, bytes),
+  iv: nonEmpty(4, bytes),
   seed: defaulted(5, bytes),
 });
 
@@ -59,7 +60,7 @@ export const State = message({
   ourRegistrationId: defaulted(11, uint32),
   baseKey: defaulted(13, bytes),
   pendingKyber: optional(14, message({ keyId: defaulted(1, uint32), ciphertext: defaulted(2, bytes) })),
-  spqr: optional(15, embedded(Spqr)),
+  spqr: nonEmpty(15, embedded(Spqr)),
 });
 
 export const SessionRecord = message({

@@ -10,6 +10,9 @@ import { check, present, refused, unlessRefused } from './refusal.js';
 import { writePreKeyMessage } from './session-messages.js';
 import { archiveCurrent, promote, readRecord, SESSION_VERSION, SessionRecord, type State } from './session-record.js';
 
+/** libsignal refuses a record with a time from here on. */
+const CLOCK_END_SECONDS = 2 ** 63;
+
 export async function startSession(
   session: Session,
   bundle: PreKeyBundle,
@@ -26,8 +29,10 @@ export function archiveSession(encoded: Bytes): Bytes | undefined {
 }
 
 function canSend(state: State | undefined, now: number): state is State {
-  if (!state?.sending || state.version < SESSION_VERSION || !state.spqr?.bytes().length) return false;
-  return !state.pending || now <= state.pending.sinceSeconds * 1000 + MAX_UNANSWERED_MS;
+  if (!state?.sending || state.version < SESSION_VERSION || !state.spqr) return false;
+  if (!state.pending) return true;
+  const { sinceSeconds } = state.pending;
+  return sinceSeconds < CLOCK_END_SECONDS && now <= sinceSeconds * 1000 + MAX_UNANSWERED_MS;
 }
 
 export function sendsTo(record: Bytes, now: number): number | undefined {
