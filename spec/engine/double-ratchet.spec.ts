@@ -2,6 +2,8 @@ import { expect } from 'chai';
 import type { Bytes } from '../../src/core/bytes.js';
 import { type Ciphertext, CIPHERTEXT } from '../../src/engine/engine.js';
 import { concat } from '../../src/engine/portable/primitives.js';
+import { embed } from '../../src/engine/portable/protobuf.js';
+import { SessionRecord, State } from '../../src/engine/portable/session-record.js';
 import { both, bothDecrypt, expectSame } from './support/both.js';
 import { connected, strangers } from './support/device.js';
 import { flipped, forge, type Forgery, SMALL_ORDER_KEY } from './support/forge.js';
@@ -50,6 +52,14 @@ describe('the Double Ratchet, on both engines', () => {
       const [alice, bob] = await connected('forgeries');
       expect(await bob.receive(forge(alice, forgery))).to.eql([verdict]);
     });
+
+  it('[E1] tries no archived state on a duplicate', async () => {
+    const [alice, bob] = await connected('duplicate');
+    const [message, before] = [await alice.send('once'), bob.state];
+    expect(await bob.receive(message)).to.eql(['once']);
+    bob.record = SessionRecord.encode({ current: bob.state, archived: [embed(State, before)] });
+    expect(await bob.receive(message)).to.eql(['failed']);
+  });
 
   it('[E1] keeps 5 receiving chains', async () => {
     const [alice, bob] = await connected('chains');

@@ -5,6 +5,7 @@ import type { Ciphertext } from '../../src/engine/engine.js';
 import { concat } from '../../src/engine/portable/primitives.js';
 import { headerMac } from '../../src/engine/portable/spqr/authenticator.js';
 import { newEncoder } from '../../src/engine/portable/spqr/erasure-code.js';
+import { readSpqrMessage } from '../../src/engine/portable/spqr/message.js';
 import type { Exchange } from '../../src/engine/portable/spqr/record.js';
 import { connected, type Device, strangers } from './support/device.js';
 import { flipped, forge, type Forgery } from './support/forge.js';
@@ -78,6 +79,12 @@ describe('the post-quantum ratchet, on both engines', () => {
       ).to.eql([verdict]);
       expect(alice.spqr.start).not.to.equal(undefined);
     });
+
+  it('[E1] refuses an index of 33 bits as it parses, since a session with oneself would step towards it', () => {
+    const withIndex = (index: number): Bytes => concat(Uint8Array.of(1, 1), varint(index), Uint8Array.of(0));
+    expect(readSpqrMessage(withIndex(2 ** 32 - 1)).index).to.equal(2 ** 32 - 1);
+    expect(() => readSpqrMessage(withIndex(2 ** 32))).to.throw('An index is out of range');
+  });
 
   it('[E1] refuses a header with a wrong MAC', async () => {
     const [alice] = await connected('header');

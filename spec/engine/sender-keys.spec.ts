@@ -72,7 +72,8 @@ describe('sender keys, on both engines', () => {
     sender.moveChain(({ key }) => ({ key, index: 2 ** 32 - 2 }));
     await member.join(await sender.share());
     expect(await member.receive(await sender.send('last'))).to.eql(['last']);
-    for (const engine of Object.values(ENGINES)) await rejects(engine.groupEncrypt(sender.key, toUtf8('beyond')));
+    await rejects(ENGINES.libsignal.groupEncrypt(sender.key, toUtf8('beyond')));
+    await rejects(ENGINES.portable.groupEncrypt(sender.key, toUtf8('beyond')), /The chain is used up/);
     expectSame(readDistribution(await sender.share()).index, 2 ** 32 - 1);
   });
 

@@ -1,8 +1,10 @@
 import { rejects } from 'node:assert';
+import { bytesToNumberLE, numberToBytesLE } from '@noble/curves/utils.js';
 import { expect } from 'chai';
 import { type Bytes, toUtf8 } from '../../src/core/bytes.js';
 import { DAY_MS } from '../../src/core/durations.js';
 import { CIPHERTEXT, type PreKeyBundle } from '../../src/engine/engine.js';
+import { fromRaw, isCanonical, rawOf } from '../../src/engine/portable/curve.js';
 import { createPortableEngine } from '../../src/engine/portable/engine.js';
 import { concat } from '../../src/engine/portable/primitives.js';
 import { both, bothDecrypt, bothEncrypt, ENGINES, expectSame, plain, stateOf } from './support/both.js';
@@ -85,7 +87,6 @@ describe('the start of a session, on both engines', () => {
     type Change = Parameters<typeof editPreKeyMessage>[1];
     const faults: Record<string, [verdict: string, change: Change, versionByte?: number]> = {
       'an unknown signed prekey': ['failed', () => ({ signedKeyId: 5 })],
-      'a one-time prekey as its signed one': ['failed', () => ({ signedKeyId: 0 })],
       'an unknown one-time prekey': ['failed', () => ({ oneTimeKeyId: 5 })],
       'its one-time prekey left out': ['failed', () => ({ oneTimeKeyId: undefined })],
       'an unknown Kyber prekey': ['failed', () => ({ kyberKeyId: 5 })],
@@ -109,6 +110,27 @@ describe('the start of a session, on both engines', () => {
         expect(bob.record).to.equal(undefined);
       });
 
+    it('[E1] is refused with a one-time prekey as its signed one, or the reverse', async () => {
+      const [alice, bob] = strangers('swapped');
+      const good = bob.bundle() as Required<PreKeyBundle>;
+      const signature = portable.sign(bob.local.identityPrivateKey, good.oneTimeKey.publicKey);
+      for (const change of [{ signedKey: { ...good.oneTimeKey, signature } }, { oneTimeKey: good.signedKey }]) {
+        alice.record = await portable.startSession(alice.session, { ...good, ...change }, NOW);
+        expect(await bob.receive(await alice.send())).to.eql(['failed']);
+      }
+    });
+
+    it('[E1] is refused with a base key that is in the subgroup, but not reduced', async () => {
+      const [alice, bob] = strangers('unreduced');
+      // X25519 ignores the top bit, but modulo p it adds 19.
+      const reduced = (): Bytes => fromRaw(numberToBytesLE(bytesToNumberLE(rawOf(alice.state.baseKey)) + 19n, 32));
+      do await alice.start();
+      while (!isCanonical(reduced()));
+      const first = await alice.send('genuine');
+      const replay = editPreKeyMessage(first, ({ baseKey }) => ({ baseKey: flipped(baseKey!, 32, 0x80) }));
+      expect(await bob.receive(replay, first)).to.eql(['failed', 'genuine']);
+    });
+
     it('[E1] is refused from or to other devices than it names', async () => {
       const [first, { local, peer }] = [await alice.send(), bob.session];
       for (const change of [{ deviceId: (peer.deviceId % 127) + 1 }, { accountId: local.accountId }])
@@ -119,13 +141,14 @@ describe('the start of a session, on both engines', () => {
       expectSame(await bothDecrypt(elsewhere, [first], bob.preKeys), { results: ['failed'] });
     });
 
-    it('[E1] cannot claim another identity for a session that exists', async () => {
+    it('[E1] cannot claim another identity or version for a session that exists', async () => {
       const [alice, bob] = strangers('claim');
       await alice.start();
       await alice.tell();
       const next = await alice.send('genuine');
       const claim = editPreKeyMessage(next, () => ({ identityKey: bob.identityKey }));
-      expect(await bob.receive(claim, next)).to.eql(['failed', 'genuine']);
+      const older = editPreKeyMessage(next, () => ({}), 0x34);
+      expect(await bob.receive(claim, older, next)).to.eql(['failed', 'failed', 'genuine']);
     });
   });
 
@@ -149,6 +172,17 @@ describe('the start of a session, on both engines', () => {
     for (const engine of [libsignal, portable]) {
       await rejects(engine.encrypt(alice.session, alice.identityKey, [toUtf8('x')], NOW));
       await rejects(engine.encrypt(archived, bob.identityKey, [toUtf8('x')], NOW));
+    }
+  });
+
+  it('[E1] does not send from a state of version 3, without the post-quantum ratchet, or of no possible time', async () => {
+    const [alice] = strangers('unusable');
+    await alice.start();
+    const { state } = alice;
+    const pending = { ...state.pending!, sinceSeconds: 2 ** 63 };
+    for (const change of [{ version: 3 }, { spqr: undefined }, { pending }]) {
+      alice.editState({ ...state, ...change });
+      expect(await both('sendsTo', alice.record!, NOW)).to.equal(undefined);
     }
   });
 

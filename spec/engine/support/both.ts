@@ -35,10 +35,11 @@ export const both: Call = async (name, ...args) => {
 
 /** The portable engine, drawing what libsignal drew. libsignal cannot be seeded, but its records show what it chose. */
 function replaying(drawn: Bytes[]): Engine {
-  const next = (): Bytes => drawn.shift() ?? new Uint8Array();
+  // A draw that libsignal did not make must succeed. If it threw, a message that was wrongly taken would look refused.
+  const next = (length: number): Bytes => drawn.shift() ?? new Uint8Array(length).fill(1);
   return createPortableEngine({
     bytes: next,
-    kemKeyPair: (secretKey = next()) => ({ secretKey, publicKey: secretKey.subarray(1152, 2336) }),
+    kemKeyPair: (secretKey = next(2400)) => ({ secretKey, publicKey: secretKey.subarray(1152, 2336) }),
   });
 }
 
