@@ -7,6 +7,7 @@ import {
   embedded,
   int32,
   message,
+  nonEmpty,
   optional,
   repeated,
   uint32,
@@ -18,13 +19,22 @@ import { Spqr } from './spqr/record.js';
 
 export const SESSION_VERSION = 4;
 
+const SkippedSeed = message({
+  index: defaulted(1, uint32),
+  // Before the post-quantum ratchet, libsignal stored keys and not seeds. No session of ours has them.
+  aesKey: nonEmpty(2, bytes),
+  macKey: nonEmpty(3, bytes),
+  iv: nonEmpty(4, bytes),
+  seed: defaulted(5, bytes),
+});
+
 const Chain = message({
   ratchetKey: defaulted(1, bytes),
   /** Of the sending chain only. */
   ratchetPrivateKey: defaulted(2, bytes),
   chainKey: optional(3, message({ index: defaulted(1, uint32), key: defaulted(2, bytes) })),
   /** Newest first. */
-  skipped: repeated(4, message({ index: defaulted(1, uint32), seed: defaulted(5, bytes) })),
+  skipped: repeated(4, SkippedSeed),
 });
 
 export const State = message({
@@ -50,7 +60,7 @@ export const State = message({
   ourRegistrationId: defaulted(11, uint32),
   baseKey: defaulted(13, bytes),
   pendingKyber: optional(14, message({ keyId: defaulted(1, uint32), ciphertext: defaulted(2, bytes) })),
-  spqr: optional(15, embedded(Spqr)),
+  spqr: nonEmpty(15, embedded(Spqr)),
 });
 
 export const SessionRecord = message({
