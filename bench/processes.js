@@ -38,15 +38,15 @@ export async function startServer(command, args, stream, pattern) {
   return { address, stop };
 }
 
-export async function startRelayProcess(database, port = 0) {
-  const args = [CLI, 'relay', '--port', `${port}`, '--database', database];
+export async function startRelayProcess(database, port = 0, flags = []) {
+  const args = [CLI, 'relay', '--port', `${port}`, '--database', database, ...flags];
   const { address, stop } = await startServer(process.execPath, args, 'stdout', /(http:\/\/\S+)/);
   return { url: address, stop };
 }
 
 /** Gives `work` a Relay in a process of its own, on an SQLite file in `folder`. */
-export async function withRelay(folder, work) {
-  const relay = await startRelayProcess(join(folder, 'relay.db'));
+export async function withRelay(folder, work, flags) {
+  const relay = await startRelayProcess(join(folder, 'relay.db'), 0, flags);
   try {
     return await work(relay.url);
   } finally {

@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { inChromium } from './browser.js';
 import { drain, fill, latencyMs } from './clients.js';
 import { identifiedFloor, pingPongFloorMs, sealedFloor } from './floor.js';
 import { jetStreamPublishMs, jetStreamRates } from './jetstream.js';
@@ -13,13 +14,14 @@ import { inFolder, withRelay } from './processes.js';
 const MESSAGES = 20_000;
 const BACKLOG = 100_000;
 const SMALL_BACKLOG = 10_000;
+const BROWSER_MESSAGES = 5000;
 
 const onNewRelay = (work) => inFolder((folder) => withRelay(folder, (url) => work(url, folder)));
 
-const sendAndDrain = (sealed) =>
+const sendAndDrain = (sealed, count = MESSAGES) =>
   onNewRelay(async (url, folder) => ({
-    send: await fill(url, folder, MESSAGES, sealed),
-    ...(await drain(url, folder, MESSAGES, sealed)),
+    send: await fill(url, folder, count, sealed),
+    ...(await drain(url, folder, count, sealed)),
   }));
 
 /** The backlog is made once, and each round drains a copy of it. */
@@ -59,6 +61,19 @@ export const ROUNDS = {
       socket: [socket.drain, jetStream.drain],
       pull: [pull.drain, jetStream.drain],
       posts: [socket.posts, jetStream.publish],
+    };
+  },
+  async browser() {
+    const [node, sealedNode] = [await sendAndDrain(false, BROWSER_MESSAGES), await sendAndDrain(true, BROWSER_MESSAGES)];
+    const [page, sealedPage] = [await inChromium(BROWSER_MESSAGES, false), await inChromium(BROWSER_MESSAGES, true)];
+    return {
+      browserDrain: [page.perSecond, node.perSecond],
+      browserSealed: [sealedPage.perSecond, sealedNode.perSecond],
+      firstVisit: [page.firstVisitMs, 1500],
+      laterVisit: [page.laterVisitMs, 500],
+      longestTask: [Math.max(page.longestTaskMs, sealedPage.longestTaskMs), 50],
+      pageSize: [page.pageKb, 40],
+      workerSize: [page.workerKb, 850],
     };
   },
   async latency() {

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,latency,backlog] [--chart docs/images/performance.svg]
+// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,browser,latency,backlog] [--chart docs/images/performance.svg]
 import { writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -25,6 +25,13 @@ const ROWS = {
   latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 6, 3),
   backlogTime: row('Time per message, backlog of 100,000', '', 'with 10,000', ' µs', 1.15, 1),
   backlogHeap: row("Client's peak heap, backlog of 100,000", '', 'with 10,000', ' MiB', 1.25, 1),
+  browserDrain: row('Chromium: drain 5,000 identified messages', 'Chromium, identified', 'Node client', '/s', 0.25, 0.6),
+  browserSealed: row('Chromium: drain 5,000 sealed messages', 'Chromium, sealed', 'Node client', '/s', 0.25, 0.6),
+  firstVisit: row('Chromium: ready on a first visit', '', 'budget', ' ms', 1, 1),
+  laterVisit: row('Chromium: ready on a later visit', '', 'budget', ' ms', 1, 1),
+  longestTask: row("Chromium: longest task on the page's thread, if over 50 ms", '', 'budget', ' ms', 1, 1),
+  pageSize: row('Script in the page, gzipped, with RxJS', '', 'budget', ' KB', 1, 1),
+  workerSize: row('Worker, gzipped', '', 'budget', ' KB', 1, 1),
 };
 
 const options = { rounds: { type: 'string', default: '5' }, only: { type: 'string' }, chart: { type: 'string' } };

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { config, firstValueFrom } from 'rxjs';
 import { SealstreamError } from 'sealstream/bridge';
 import { readHostFrame, readPageFrame } from '../../src/bridge/frames.js';
-import { servedBy } from '../../src/bridge/host-requests.js';
 import { decode, encode } from '../../src/bridge/json.js';
+import { MEMBER_NAMES } from '../../src/client/members.js';
 import { withWindows } from './support.js';
 
 const seed = 7;
@@ -26,7 +26,7 @@ function hostile(types: string[], fields: object) {
   return fc.oneof({ arbitrary: text, weight: 30 }, truncated, nested, fc.string(), fc.anything());
 }
 
-const names = [...Object.keys(servedBy({} as any)), 'close', 'constructor', '__proto__'];
+const names = [...MEMBER_NAMES, 'consume', 'close', 'constructor', '__proto__'];
 const fromPage = hostile(['hello', 'pong', 'request', 'request', 'request', 'cancel', 'credit', 'done'], {
   name: mostly(fc.constantFrom(...names)),
   args: mostly(fc.array(json, { maxLength: 3 })),

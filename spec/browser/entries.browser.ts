@@ -58,7 +58,7 @@ describe('the browser entries of the packed package', () => {
     return builtExample();
   });
 
-  for (const entry of ['bridge', 'angular', 'angular/testing', 'mailbox', 'operators']) {
+  for (const entry of ['browser', 'bridge', 'angular', 'angular/testing', 'mailbox', 'operators']) {
     it(`sealstream/${entry} pulls in no Node or native code`, async () => {
       const { code, packages } = await bundle(allOf(entry), ['rxjs', '@angular/core']);
       expect(['sealstream', 'io-ts', 'fp-ts']).to.include.members(packages);
@@ -72,6 +72,13 @@ describe('the browser entries of the packed package', () => {
     const bytes = gzipSync(code).length;
     console.log(`      sealstream/bridge + sealstream/angular: ${bytes} bytes gzipped`);
     expect(bytes).to.be.below(BUDGET_BYTES);
+  });
+
+  it('keep the client under 40 KB gzipped in the page, RxJS included, and its worker under 850 KB', async () => {
+    const [page, worker] = [await bundle(allOf('browser')), await bundle("import 'sealstream/worker';")];
+    expect(worker.packages).to.eql(['sealstream']);
+    expect(gzipSync(page.code).length).to.be.below(40_000);
+    expect(gzipSync(worker.code).length).to.be.within(400_000, 850_000);
   });
 
   for (const via of ['socket', 'http']) {

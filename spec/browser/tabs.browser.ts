@@ -1,6 +1,7 @@
 import { expect } from 'chai';
+import { build } from 'esbuild';
 import { BROWSERS } from './support/browsers.js';
-import { numbered, onStage, until } from './support/stage.js';
+import { numbered, onStage, siteFiles, until } from './support/stage.js';
 
 const isConnected = (page) => page.evaluate(`states.at(-1) === 'connected'`);
 
@@ -84,6 +85,35 @@ for (const browser of BROWSERS) {
         expect(await page.evaluate('failureOf(() => client.groups.list())')).to.include({ code: 'CLIENT_CLOSED' });
       }
       expect(await pages[0].evaluate('storedBytes()')).to.equal('');
+    }));
+
+    it('[E7] let a window that reloads consume at once, over a MessagePort', onStage(browser, async ({ tab, alice, site }) => {
+      const bridge = await build({ entryPoints: ['src/entries/bridge.ts'], bundle: true, format: 'esm', write: false });
+      Object.assign(await siteFiles(), {
+        'bridge.js': bridge.outputFiles[0].text,
+        'window.html': '<!doctype html><script type="module" src="/window.js"></script>',
+        'window.js': `import { connectClient } from '/bridge.js';
+          const { port1, port2 } = new MessageChannel();
+          opener.postMessage('connect', '*', [port2]);
+          const client = await connectClient(port1);
+          const save = ({ body }) => fetch('/saved', { method: 'POST', body });
+          client.consume(save).subscribe({ error: ({ code }) => save({ body: code }) });
+          await client.groups.list();
+          await save({ body: 'consuming' });`,
+      });
+      const host = await tab();
+      await host.evaluate(`import('/bridge.js').then(({ exposeClient }) => {
+        addEventListener('message', ({ ports: [port] }) => port && exposeClient(client, port));
+        window.other = open('/window.html');
+      })`);
+      await until(() => site.saved.length === 1);
+      await host.evaluate('other.location.reload()');
+      await until(() => site.saved.length >= 2);
+      await alice.send('bob', 'hello');
+      await until(() => site.saved.length >= 3);
+
+      expect(site.saved).to.eql(['consuming', 'consuming', 'hello']);
+      await host.evaluate('other.close()');
     }));
 
     it('reconnect at once when any of them is back online', onStage(browser, async ({ tab, tap }) => {

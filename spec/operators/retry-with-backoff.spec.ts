@@ -37,6 +37,13 @@ describe('retryWithBackoff', () => {
     expect(waits).to.deep.equal([[5, 5], [4, 1]]);
   }));
 
+  it('ends a wait when told to, but not before the least wait that the error asks for', marbles(({ cold, hot, expectObservable }) => {
+    const attempts = [cold('a#', undefined, -1), cold('b#', undefined, 4), cold('c|')];
+    const backoff = retryWithBackoff({ ...TOP, firstCeilingMs: 6, minWaitMs: Number, retryNow$: hot('x--x-x') });
+
+    expectObservable(defer(() => attempts.shift()!).pipe(backoff)).toBe('a--b----c|');
+  }));
+
   it('refuses ceilings that are no durations, or in the wrong order', () => {
     expect(() => retryWithBackoff({ firstCeilingMs: -1, maxCeilingMs: 1 })).to.throw(RangeError, 'firstCeilingMs');
     expect(() => retryWithBackoff({ firstCeilingMs: 1, maxCeilingMs: Infinity })).to.throw(RangeError, 'maxCeilingMs');

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
@@ -17,7 +17,10 @@ const env = {
   PATH: process.env.PATH.split(delimiter)
     .filter((folder) => !folder.includes('node_modules'))
     .join(delimiter),
+  NG_CLI_ANALYTICS: 'false',
 };
+
+export const start = (cwd, command, ...args) => spawn(command, args, { cwd, env });
 
 export function attempt(cwd, command, ...args): Promise<{ code: unknown; stdout: string; stderr: string }> {
   return new Promise((done) =>

@@ -4,6 +4,7 @@ import { openClient } from '../../src/client/open-client.js';
 import type { ClientOptions } from '../../src/client/options.js';
 import { SECOND_MS } from '../../src/core/durations.js';
 import { hasCode, type SealstreamError } from '../../src/core/errors.js';
+import { portable } from '../../src/engine/portable/engine.js';
 import { inProcess } from '../../src/platform/node/in-process.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
 import { SILENT } from '../../src/testing/world/relay-host.js';
@@ -24,6 +25,10 @@ interface Process {
   consuming?: Subscription;
   calls: number;
 }
+
+/** The share of worlds that run both engines. The portable one is several times slower. */
+const MIXED_WORLDS = 0.25;
+
 interface Habits {
   failing: number;
   slow: number;
@@ -41,6 +46,9 @@ export function appOn(
   const host = stage.addHost(account, self.deviceId);
   const note = (happening: Happening) => stage.note(host.name, happening);
   const dice = chance(run.seed, host.name);
+  // The engines share their records, so in a mixed world a device may come back from a restart on the other one.
+  const [isMixed, engines] = [chance(run.seed, 'engines').odds(MIXED_WORLDS), chance(run.seed, `${host.name} engines`)];
+  const nextEngine = () => (isMixed ? engines.pick([inProcess.engine, portable]) : inProcess.engine);
   const store = storeWith(rows, run);
   const disk = diskUnder(bug.store?.(store) ?? store, bug.disk);
   /** The client's id for each message that it took in, and the app's. */
@@ -101,7 +109,7 @@ export function appOn(
     };
     const client = await openClient(
       { ...all, handlerTimeoutMs: HANDLER_TIMEOUT_MS },
-      { ...inProcess, runtime: life.machine, ...life },
+      { ...inProcess, engine: nextEngine(), runtime: life.machine, ...life },
     );
     const whileAlive = (listener) => (value) => life.machine.isAlive() && listener(value);
     client.faults$.subscribe(whileAlive(reported));

@@ -14,7 +14,7 @@ import { type Faults, weather } from './storm.js';
 
 const MOVES = { fewest: 10, most: 40 };
 
-/** Four whole clients that write to each other and to their group, on real libsignal and SQLite. */
+/** Four whole clients that write to each other and to their group, on SQLite and either engine. */
 export async function simulateClients(run: Run, bug: Bug, { devices, groupId, relayRows }: Cast): Promise<History> {
   const dice = chance(run.seed, 'setting');
   const stage = createStage(run, { latencyMs: dice.pick([0, 5, 80]), bug });

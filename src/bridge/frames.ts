@@ -23,7 +23,10 @@ export interface Request {
 
 export type PageFrame =
   /** Starts a session, and ends the one before it. */
-  { readonly type: 'hello' } | { readonly type: 'pong' } | Request | FollowUp;
+  { readonly type: 'hello' }
+  /** Ends the session: the page is being unloaded. */
+  | { readonly type: 'bye' }
+  | { readonly type: 'pong' } | Request | FollowUp;
 
 export interface Answered {
   readonly value?: unknown;
@@ -65,6 +68,7 @@ function reader<Frame extends { type: string }>(codecs: {
 
 export const readPageFrame = reader<PageFrame>({
   hello: typed,
+  bye: typed,
   pong: typed,
   request: shape({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }, { hook: id, signalIn: id }),
   cancel: t.type({ id }),

@@ -52,7 +52,7 @@ function answers(served: Served, frames$: Frames): Observable<Answer> {
   );
 }
 
-/** From a page's hello until it falls silent or talks nonsense. Its end releases all that it held: the consumer too. */
+/** From a page's hello until it leaves, falls silent or talks nonsense. That releases what it held: the consumer too. */
 function session(client: Client, served: Served, frames$: Frames): Observable<HostFrame> {
   const { account, deviceId } = client;
   return merge(
@@ -60,7 +60,7 @@ function session(client: Client, served: Served, frames$: Frames): Observable<Ho
     interval(HEARTBEAT_MS).pipe(map((): HostFrame => ({ type: 'ping' }))),
     answers(served, frames$),
   ).pipe(
-    takeUntil(merge(silence(frames$), frames$.pipe(filter(({ type }) => type === 'refused')))),
+    takeUntil(merge(silence(frames$), frames$.pipe(filter(({ type }) => type === 'bye' || type === 'refused')))),
     endWith<HostFrame, [HostFrame]>({ type: 'reset' }),
   );
 }

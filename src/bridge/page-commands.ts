@@ -35,14 +35,23 @@ function isRepeatable(name: MemberName, args: readonly unknown[]): boolean {
 function resultOf(replies$: Observable<Reply>): Promise<unknown> {
   return new Promise((resolve, reject) => {
     let chunks: ReadableStreamDefaultController<unknown> | undefined;
-    const streamOf = (pull: () => void): ReadableStream<unknown> =>
+    let arrived: (() => void) | undefined;
+    // The stream does not pull again until the chunk is there, so the host has one credit at most.
+    const streamOf = (askForMore: () => void): ReadableStream<unknown> =>
       new ReadableStream(
-        { start: (controller) => void (chunks = controller), pull, cancel: () => replies.unsubscribe() },
+        {
+          start: (controller) => void (chunks = controller),
+          pull: () => new Promise<void>((done) => ((arrived = done), askForMore())),
+          cancel: () => replies.unsubscribe(),
+        },
         { highWaterMark: CHUNKS_AHEAD },
       );
     const replies = replies$.subscribe({
-      next: ({ value, isStream, askForMore }) =>
-        chunks ? chunks.enqueue(value) : resolve(isStream ? streamOf(askForMore) : value),
+      next({ value, isStream, askForMore }) {
+        if (!chunks) return resolve(isStream ? streamOf(askForMore) : value);
+        chunks.enqueue(value);
+        arrived?.();
+      },
       error: (error: Error) => (chunks ? chunks.error(error) : reject(error)),
       complete: () => (chunks ? chunks.close() : resolve(undefined)),
     });

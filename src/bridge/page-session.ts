@@ -1,4 +1,4 @@
-import { defer, EMPTY, endWith, mergeMap, Observable, of, repeat, type Subscriber, takeUntil, takeWhile } from 'rxjs';
+import { defer, EMPTY, endWith, fromEvent, merge, mergeMap, NEVER, Observable, of, repeat, type Subscriber, takeUntil, takeWhile, tap } from 'rxjs';
 import { invalidArgument, SealstreamError } from '../core/errors.js';
 import { type Answer, type PageFrame, readHostFrame, type Request } from './frames.js';
 import type { RequestName } from './host-requests.js';
@@ -29,6 +29,9 @@ function encodeRequest(frame: PageFrame): Encoded {
   throw new SealstreamError('MESSAGE_TOO_LARGE', 'The command is too large to cross the bridge');
 }
 
+/** A browser does not close the ports of a page that it unloads, so the host would keep its consumer for 12 s. */
+const unloading = (): Observable<unknown> => (typeof addEventListener === 'function' ? fromEvent(self, 'pagehide') : NEVER);
+
 /** Says hello, emits the session when the host answers, and completes when the session is lost. */
 function session({ received$, send }: Channel, nextId: () => number): Observable<Session> {
   const open = new Map<number, Subscriber<Next>>();
@@ -57,7 +60,7 @@ function session({ received$, send }: Channel, nextId: () => number): Observable
   let welcomed = false;
   tell({ type: 'hello' });
   return received$.pipe(
-    takeUntil(silence(received$)),
+    takeUntil(merge(silence(received$), unloading().pipe(tap(() => tell({ type: 'bye' }))))),
     mergeMap(readHostFrame),
     takeWhile(({ type }) => type !== 'reset' && type !== 'refused'),
     mergeMap((frame) => {

@@ -4,10 +4,12 @@ import { createClient, type DecryptedEnvelope, memoryStore } from 'sealstream';
 import { provideSealstream, SealstreamService } from 'sealstream/angular';
 import { provideSealstreamTesting } from 'sealstream/angular/testing';
 import { connectClient, exposeClient } from 'sealstream/bridge';
+import * as browser from 'sealstream/browser';
 import { hostedMailbox, type MailboxEvent, subscribeMailbox } from 'sealstream/mailbox';
 import { deadline } from 'sealstream/operators';
 import { startRelay } from 'sealstream/relay';
 import { inWorld } from 'sealstream/testing';
+import type {} from 'sealstream/worker';
 
 const { url: relayUrl } = await startRelay({ port: 0, database: ':memory:' });
 const client = await createClient({ relayUrl, account: 'alice', store: memoryStore() });
@@ -15,6 +17,9 @@ const { port1, port2 } = new MessageChannel();
 exposeClient(client, port1);
 
 export const providers = [provideSealstream(() => connectClient(port2)), provideSealstreamTesting()];
+export const inPage = provideSealstream(() =>
+  browser.createClient({ relayUrl, account: 'bob', store: browser.browserStore('bob'), worker: () => new Worker('') }),
+);
 export const messages$: Observable<DecryptedEnvelope> = inject(SealstreamService).messages$;
 export const events$: Observable<MailboxEvent> = subscribeMailbox(hostedMailbox({ relayUrl, getToken: () => '' }), {
   onEnvelope: ({ messageId }) => messageId.length,

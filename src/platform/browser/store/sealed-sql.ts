@@ -7,7 +7,7 @@ import type { ValueCipher } from './value-cipher.js';
 /** A column whose JSON a statement reads: `record ->> 'kind'`, or `json_valid(record)`. */
 const JSON_OPERAND = /[\w.]+(?=\s*->)|(?<=\bjson_\w+\()[\w.]+(?=[,)])/g;
 
-/** If a statement is not understood, its write fails, and does not store the secret in the clear. */
+/** A write that was not understood fails, and stores no secret in the clear. JSON's `null` may be a literal. */
 function refuseUnsealedWrites(database: Database): void {
   for (const secret of SECRET_TEXTS) {
     const [table, column] = secret.split('.');

@@ -25,6 +25,8 @@ export async function loadSqlite(wasm: BufferSource): Promise<Sqlite> {
   const module = await compile(wasm);
   let fileError: unknown;
   const sqlite3ApiConfig = {
+    // It would print each statement that fails, which the client reports in its own way.
+    warn: () => undefined,
     error: (...logged: unknown[]) => (fileError = logged.find((part) => part instanceof Error) ?? fileError),
     // The other file systems would start workers of their own.
     disable: { vfs: { kvvfs: true, opfs: true, 'opfs-vfs': true, 'opfs-wl': true } },

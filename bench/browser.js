@@ -1,0 +1,68 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { launch } from 'puppeteer-core';
+import { firstValueFrom } from 'rxjs';
+import { body, openClient } from './clients.js';
+import { outstanding } from './measure.js';
+import { inFolder, withRelay } from './processes.js';
+
+const gzipped = (path) => gzipSync(readFileSync(new URL(path, import.meta.url)));
+
+async function startSite() {
+  const files = {
+    '/': gzipSync('<!doctype html><link rel="icon" href="data:,"><script type="module" src="/page.js"></script>'),
+    '/page.js': gzipped('page.js'),
+    '/browser-standalone.js': gzipped('../dist/browser-standalone.js'),
+    '/worker.js': gzipped('../dist/worker.js'),
+  };
+  const server = createServer(({ url }, response) => {
+    const path = url.split('?')[0];
+    const type = path === '/' ? 'text/html' : 'text/javascript';
+    response.writeHead(200, { 'content-type': type, 'content-encoding': 'gzip', 'cache-control': 'max-age=3600' });
+    response.end(files[path]);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const sizes = { pageKb: files['/browser-standalone.js'].length / 1000, workerKb: files['/worker.js'].length / 1000 };
+  return { server, sizes, origin: `http://127.0.0.1:${server.address().port}` };
+}
+
+/** Bob visits the page and meets Alice, leaves while she sends `count` messages, and comes back to drain them. */
+async function visits(page, address, alice, count) {
+  await page.goto(address);
+  const firstVisitMs = await page.evaluate('readyMs');
+  await alice.send('bob', body);
+  await Promise.all([page.evaluate('drainMs(1, true)'), firstValueFrom(alice.consume())]);
+  const firstTaskMs = await page.evaluate('longestTaskMs');
+  await page.goto('about:blank');
+
+  await outstanding(500, count, () => alice.send('bob', body));
+  await alice.close();
+  await page.goto(address);
+  const laterVisitMs = await page.evaluate('readyMs');
+  const perSecond = (count * 1000) / (await page.evaluate(`drainMs(${count})`));
+  return { firstVisitMs, laterVisitMs, perSecond, longestTaskMs: Math.max(firstTaskMs, await page.evaluate('longestTaskMs')) };
+}
+
+/** Runs in a new profile on the real disk. */
+export const inChromium = (count, sealed) =>
+  inFolder(async (folder) => {
+    const browser = await launch({
+      executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium',
+      args: ['--no-sandbox', '--disable-gpu'],
+      userDataDir: join(folder, 'profile'),
+    });
+    const { server, sizes, origin } = await startSite();
+    async function onRelay(url) {
+      const alice = await openClient(url, folder, 'alice', { sealedSender: sealed ? 'preferred' : 'disabled' });
+      return visits(await browser.newPage(), `${origin}/?relay=${url}&sealed=${sealed}`, alice, count);
+    }
+    try {
+      return { ...sizes, ...(await withRelay(folder, onRelay, ['--cors-origins', origin])) };
+    } finally {
+      await browser.close();
+      server.close();
+    }
+  });
