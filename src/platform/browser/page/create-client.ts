@@ -22,7 +22,9 @@ import type { Session } from '../../../bridge/page-session.js';
 import { check, is } from '../../../client/input.js';
 import type { FullClient } from '../../../client/members.js';
 import type { ClientOptions } from '../../../client/options.js';
+import { SECOND_MS } from '../../../core/durations.js';
 import { asSealstreamError, hasCode, invalidArgument, SealstreamError, withDetails } from '../../../core/errors.js';
+import { doubling } from '../../../operators/retry-with-backoff.js';
 import { requirePage, unsupported } from '../requirements.js';
 import { AppCode } from './app-code.js';
 import { oneWorker } from './one-worker.js';
@@ -36,6 +38,8 @@ export interface BrowserClientOptions extends Omit<ClientOptions, 'relay'> {
   /** Starts a module worker whose file is `import 'sealstream/worker'`. It is called again when a page resumes. */
   worker: () => Worker;
 }
+
+const MAX_RESTART_WAIT_MS = 30 * SECOND_MS;
 
 function checkOptions(options: BrowserClientOptions): void {
   if (typeof options !== 'object' || options === null) throw invalidArgument('The client options must be an object');
@@ -68,6 +72,7 @@ export async function createClient(options: BrowserClientOptions): Promise<FullC
   const close$ = new Subject<void>();
   let first: Session | undefined;
   let isClosing = false;
+  let failures = 0;
 
   const worker$ = defer(() =>
     oneWorker({
@@ -85,15 +90,15 @@ export async function createClient(options: BrowserClientOptions): Promise<FullC
     if (!first || !isShared || isClosing || !fault.retryable) return throwError(() => fault);
     sessions$.next(undefined);
     pageFaults$.next(fault);
-    return timer(RECONNECT_MS);
+    return timer(doubling(++failures, RECONNECT_MS, MAX_RESTART_WAIT_MS));
   }
 
   // A frozen page's worker would keep the store from every other tab. One in memory has nowhere else to live.
   const running$ = (isShared ? isAwake() : of(true)).pipe(
     switchMap((awake) => (awake ? worker$.pipe(retry({ delay: beforeNextWorker })) : of(undefined))),
     takeWhile((session) => session !== 'closed'),
-    // With no owner in reach, there is nothing to finish.
-    takeUntil(combineLatest([close$, sessions$]).pipe(filter(([, session]) => !session))),
+    // With no owner in reach there is nothing to finish, but a store in memory has to come back from its worker.
+    takeUntil(combineLatest([close$, sessions$]).pipe(filter(([, session]) => isShared && !session))),
     // What was written for one device must not go out from another, which a new store of the same name may be.
     takeWhile((next) => !next || !first || (next.account === first.account && next.deviceId === first.deviceId)),
   );
@@ -106,6 +111,7 @@ export async function createClient(options: BrowserClientOptions): Promise<FullC
     }
     function started(session: Session | undefined): void {
       if (session !== sessions$.value) sessions$.next(session);
+      if (session) failures = 0;
       if (!session || first) return;
       first = session;
       const isPersistent$ = isShared ? askForPersistence() : of(false);

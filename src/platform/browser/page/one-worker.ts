@@ -26,7 +26,6 @@ import { MINUTE_MS } from '../../../core/durations.js';
 import { invalidArgument, SealstreamError } from '../../../core/errors.js';
 import { released } from '../locks.js';
 import { ofType, type Open, type ToPage, type ToWorker } from '../messages.js';
-import { unsupported } from '../requirements.js';
 import type { AppCode } from './app-code.js';
 import { backOnlineOrInView } from './page-events.js';
 
@@ -44,7 +43,8 @@ const START_DEADLINE_MS = MINUTE_MS;
 
 function notStarted(cause?: unknown): SealstreamError {
   const checks = "its URL, that its file imports 'sealstream/worker', and worker-src in the Content-Security-Policy";
-  return unsupported(`The worker did not start. Check ${checks}`, cause);
+  // The network may have been down when its file was fetched.
+  return new SealstreamError('UNSUPPORTED', `The worker did not start. Check ${checks}`, { cause, retryable: true });
 }
 
 const died = (): SealstreamError =>
