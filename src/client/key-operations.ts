@@ -1,4 +1,5 @@
 import type { LocalDevice } from '../engine/engine.js';
+import type { StoredSession } from '../protocol/key-storage.js';
 import { SenderKeys } from '../protocol/sender-keys.js';
 import { Sessions } from '../protocol/sessions.js';
 import type { Tables } from '../store/tables.js';
@@ -28,21 +29,37 @@ export function keyOperations(
   local: LocalDevice,
 ): WithKeys {
   const locked = locks();
+  const uncommitted = new Map<string, StoredSession>();
 
-  async function operate<T>(task: (op: KeyOperation) => T | Promise<T>): Promise<T> {
+  /** Resolves when the next operation may start. */
+  async function operate<T>(task: (op: KeyOperation) => T | Promise<T>): Promise<{ result: T; saved?: Promise<void> }> {
     const [tables, now] = [store.read(), clock.now()];
-    const sessions = new Sessions(engine, local, tables.keys, now);
+    const sessions = new Sessions(engine, local, tables.keys, now, uncommitted);
     const senderKeys = new SenderKeys(engine, local, tables.keys);
     const writes: ((tx: Tx) => unknown)[] = [];
     const result = await task({ tables, now, sessions, senderKeys, write: (work) => void writes.push(work) });
-    if (writes.length === 0 && !sessions.hasChanges && !senderKeys.hasChanges) return result;
-    await store.write((tx) => {
+    const changesOnlySessions = writes.length === 0 && !senderKeys.hasChanges;
+    if (changesOnlySessions && !sessions.hasChanges) return { result };
+
+    const saved = store.write((tx) => {
       if (sessions.save()) tx.afterCommit(() => events.preKeyUsed$.next());
       senderKeys.save(tx.stamp);
       for (const work of writes) work(tx);
     });
-    return result;
+    if (!changesOnlySessions) return saved.then(() => ({ result }));
+
+    // A receipt's encryption need not hold up the next batch's decryption, which builds on its records in memory. If
+    // this commit fails, its ciphertext never leaves, and the next one only skips a message key.
+    const { records } = sessions;
+    for (const [name, record] of records) uncommitted.set(name, record);
+    const forget = (): void =>
+      records.forEach(([name, record]) => uncommitted.get(name) === record && uncommitted.delete(name));
+    return { result, saved: saved.finally(forget) };
   }
 
-  return (accountIds, task) => locked(accountIds, () => runtime.hold(operate(task)));
+  return async (accountIds, task) => {
+    const { result, saved } = await locked(accountIds, () => runtime.hold(operate(task)));
+    await saved;
+    return result;
+  };
 }

@@ -4,7 +4,7 @@ import type { Ciphertext, Decrypted, Engine, LocalDevice, Session, Undecrypted }
 import type { DeviceRef, PreKey, SignedPreKey } from '../wire/keys.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
 import { decryptionFailed } from './errors.js';
-import type { Channel, KeyStorage } from './key-storage.js';
+import type { Channel, KeyStorage, StoredSession } from './key-storage.js';
 import { decodePreKey } from './keys.js';
 
 /** What it takes to start a session with a device. */
@@ -45,10 +45,17 @@ export class Sessions {
     private readonly local: LocalDevice,
     private readonly storage: KeyStorage,
     private readonly now: number,
+    /** The changes of earlier operations that are on their way to the disk. */
+    private readonly uncommitted?: ReadonlyMap<string, StoredSession>,
   ) {}
 
   get hasChanges(): boolean {
     return this.#changed.size > 0;
+  }
+
+  /** The sessions that were read, as they are now, by a name that stands for the peer and the channel. */
+  get records(): [string, StoredSession][] {
+    return [...this.#open].flatMap(([name, { record, turns }]) => (record ? [[name, { record, turns }]] : []));
   }
 
   canEncrypt(peer: DeviceAddress & DeviceRef, channel: Channel): boolean {
@@ -154,7 +161,8 @@ export class Sessions {
     let session = this.#open.get(key);
     if (!session) {
       const peer = { accountId, deviceId };
-      this.#open.set(key, (session = { peer, channel, turns: 0, ...this.storage.session(peer, channel) }));
+      const stored = this.uncommitted?.get(key) ?? this.storage.session(peer, channel);
+      this.#open.set(key, (session = { peer, channel, turns: 0, ...stored }));
     }
     return session;
   }

@@ -77,7 +77,7 @@ describe('ephemeral messages', () => {
       await advance('1s');
       await alice.send('bob', 'typing', EPHEMERAL);
       await advance('1m');
-      expect([seen.length, readBefore, faults]).to.eql([1, 1, []]);
+      expect([seen.length, readBefore, faults]).to.eql([1, 0, []]);
       expect(read).to.eql(numbered(5000));
     }));
 });
