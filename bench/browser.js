@@ -43,7 +43,12 @@ async function visits(page, address, alice, count) {
   await page.goto(address);
   const laterVisitMs = await page.evaluate('readyMs');
   const perSecond = (count * 1000) / (await page.evaluate(`drainMs(${count})`));
-  return { firstVisitMs, laterVisitMs, perSecond, longestTaskMs: Math.max(firstTaskMs, await page.evaluate('longestTaskMs')) };
+  return {
+    firstVisitMs,
+    laterVisitMs,
+    perSecond,
+    longestTaskMs: Math.max(firstTaskMs, await page.evaluate('longestTaskMs')),
+  };
 }
 
 /** Runs in a new profile on the real disk. */

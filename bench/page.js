@@ -28,7 +28,8 @@ window.drainMs = async (count, isFirstContact) => {
   const start = performance.now();
   await new Promise((resolve, reject) => {
     let handled = 0;
-    const check = ({ arrivedSealed }) => isFirstContact || arrivedSealed === sealed || reject(new Error('A message came the wrong way'));
+    const check = ({ arrivedSealed }) =>
+      isFirstContact || arrivedSealed === sealed || reject(new Error('A message came the wrong way'));
     client.consume(check).subscribe(() => ++handled === count && resolve());
     client.startRelaySubscription();
   });

@@ -64,7 +64,10 @@ export const ROUNDS = {
     };
   },
   async browser() {
-    const [node, sealedNode] = [await sendAndDrain(false, BROWSER_MESSAGES), await sendAndDrain(true, BROWSER_MESSAGES)];
+    const [node, sealedNode] = [
+      await sendAndDrain(false, BROWSER_MESSAGES),
+      await sendAndDrain(true, BROWSER_MESSAGES),
+    ];
     const [page, sealedPage] = [await inChromium(BROWSER_MESSAGES, false), await inChromium(BROWSER_MESSAGES, true)];
     return {
       browserDrain: [page.perSecond, node.perSecond],

@@ -73,7 +73,11 @@ describe('commands through an outage', () => {
       const [sent, answers$] = [[] as unknown[], new Subject<any>()];
       const sessions$ = new BehaviorSubject<any>({ request: () => NEVER });
       const call = caller(sessions$, { repeats });
-      const outcome = (work: Promise<unknown>) => work.then(() => 'done', ({ code }) => code);
+      const outcome = (work: Promise<unknown>) =>
+        work.then(
+          () => 'done',
+          ({ code }) => code,
+        );
 
       const outcomes = [
         call('enqueue', ['alice', 'under way']),

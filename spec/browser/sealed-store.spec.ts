@@ -38,7 +38,11 @@ describe("a browser's store with a key", () => {
       await advance('5s');
 
       const { settings, keys } = tablesOf(sql);
-      const secrets = ['secret', settings.get('enrolment')!.identityPrivateKey, Buffer.from(keys.preKeysAbove(0)[0].ec)];
+      const secrets = [
+        'secret',
+        settings.get('enrolment')!.identityPrivateKey,
+        Buffer.from(keys.preKeysAbove(0)[0].ec),
+      ];
       expect(secrets.filter((secret) => file().includes(secret))).to.eql([]);
       const taken = record(bob.consume());
       await advance('1s');
@@ -49,7 +53,8 @@ describe("a browser's store with a key", () => {
 
   it('[E5] has a verdict on every text column of the schema', async () => {
     const { database } = await opened();
-    const texts = database.selectValues(`SELECT t.name || '.' || c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+    const texts =
+      database.selectValues(`SELECT t.name || '.' || c.name FROM pragma_table_list t, pragma_table_info(t.name) c
       WHERE t.schema = 'main' AND t.name NOT GLOB 'sqlite_*' AND c.type NOT IN ('INTEGER', 'BLOB')`) as string[];
     const guarded = database.selectValues('SELECT name FROM sqlite_temp_schema');
     expect(texts.filter((column) => !IN_THE_CLEAR.test(column) && !guarded.includes(`${column} insert`))).to.eql([]);
@@ -57,7 +62,9 @@ describe("a browser's store with a key", () => {
 
   it('[E5] refuses a write that it cannot seal, and a value that was changed', async () => {
     const { sql, database } = await opened();
-    expect(() => sql.run("INSERT INTO settings VALUES ('a', trim(?))", 'secret')).to.throw(/must be written from a plain/);
+    expect(() => sql.run("INSERT INTO settings VALUES ('a', trim(?))", 'secret')).to.throw(
+      /must be written from a plain/,
+    );
     tablesOf(sql).settings.set('lastKeyId', 1);
     database.exec("UPDATE settings SET value = unhex(hex(value) || '00') WHERE name = 'lastKeyId'");
     expect(() => tablesOf(sql).settings.get('lastKeyId')).to.throw(/damaged/);
@@ -94,7 +101,10 @@ describe("a browser's store with a key", () => {
       'UPDATE t SET b = ?, c = 1 WHERE a < ?': ['t.b', undefined],
     };
     for (const [query, columns] of Object.entries(cases)) {
-      expect(parameterColumns(query, () => ['a', 'b', 'c', 'd']), query).to.eql(columns);
+      expect(
+        parameterColumns(query, () => ['a', 'b', 'c', 'd']),
+        query,
+      ).to.eql(columns);
     }
   });
 });

@@ -14,6 +14,8 @@ import { manifest, run, scratchFolder, snapshot, start } from './support.js';
 
 const PAGE_DEADLINE_MS = 180_000;
 const INSTALL = ['install', '--no-audit', '--no-fund', '--prefer-offline', '--ignore-scripts'];
+/** Exact, since the newest CLI may name a builder that is not published yet. */
+const ANGULAR = manifest.devDependencies['@angular/core'].replace('^', '');
 const headers = { 'content-security-policy': strictPolicy() };
 
 describe('the packed package, in a page under the strict policy', function () {
@@ -38,7 +40,7 @@ describe('the packed package, in a page under the strict policy', function () {
       const alice = await createClient({ relayUrl: relay.url, account: 'alice', store: memoryStore() });
       later(() => alice.close());
       const page = await browser.newPage();
-      page.on('pageerror', (error) => console.error(error));
+
       await page.goto(`${origin}/?relay=${relay.url}`, { timeout: PAGE_DEADLINE_MS });
       await page.waitForSelector('::-p-text(Signed in as bob)', { timeout: PAGE_DEADLINE_MS });
 
@@ -112,7 +114,7 @@ describe('the packed package, in a page under the strict policy', function () {
     const project = join(folder, 'app');
     before(async () => {
       const flags = ['--defaults', '--minimal', '--ssr', '--routing=false', '--skip-git', '--skip-install'];
-      await run(folder, 'npx', '--yes', '--prefer-offline', '@angular/cli@21', 'new', 'app', ...flags);
+      await run(folder, 'npx', '--yes', `@angular/cli@${ANGULAR}`, 'new', 'app', ...flags);
       cpSync('spec/package/recipes/angular', project, { recursive: true });
       const settings = JSON.parse(readFileSync(join(project, 'angular.json'), 'utf8'));
       settings.projects.app.architect.serve.options = { headers };

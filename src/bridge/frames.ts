@@ -23,10 +23,12 @@ export interface Request {
 
 export type PageFrame =
   /** Starts a session, and ends the one before it. */
-  { readonly type: 'hello' }
+  | { readonly type: 'hello' }
   /** Ends the session: the page is being unloaded. */
   | { readonly type: 'bye' }
-  | { readonly type: 'pong' } | Request | FollowUp;
+  | { readonly type: 'pong' }
+  | Request
+  | FollowUp;
 
 export interface Answered {
   readonly value?: unknown;

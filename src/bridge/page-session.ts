@@ -1,4 +1,19 @@
-import { defer, EMPTY, endWith, fromEvent, merge, mergeMap, NEVER, Observable, of, repeat, type Subscriber, takeUntil, takeWhile, tap } from 'rxjs';
+import {
+  defer,
+  EMPTY,
+  endWith,
+  fromEvent,
+  merge,
+  mergeMap,
+  NEVER,
+  Observable,
+  of,
+  repeat,
+  type Subscriber,
+  takeUntil,
+  takeWhile,
+  tap,
+} from 'rxjs';
 import { invalidArgument, SealstreamError } from '../core/errors.js';
 import { type Answer, type PageFrame, readHostFrame, type Request } from './frames.js';
 import type { RequestName } from './host-requests.js';
@@ -30,7 +45,8 @@ function encodeRequest(frame: PageFrame): Encoded {
 }
 
 /** A browser does not close the ports of a page that it unloads, so the host would keep its consumer for 12 s. */
-const unloading = (): Observable<unknown> => (typeof addEventListener === 'function' ? fromEvent(self, 'pagehide') : NEVER);
+const unloading = (): Observable<unknown> =>
+  typeof addEventListener === 'function' ? fromEvent(self, 'pagehide') : NEVER;
 
 /** Says hello, emits the session when the host answers, and completes when the session is lost. */
 function session({ received$, send }: Channel, nextId: () => number): Observable<Session> {

@@ -14,7 +14,12 @@ export const BROWSERS = Object.keys(KNOWN) as BrowserName[];
 /** A name that is not localhost, and so no secure context. Both browsers are told that it is this machine. */
 export const INSECURE_HOST = 'insecure.test';
 
-const CHROMIUM_FLAGS = ['--no-sandbox', '--disable-gpu', '--no-proxy-server', `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`];
+const CHROMIUM_FLAGS = [
+  '--no-sandbox',
+  '--disable-gpu',
+  '--no-proxy-server',
+  `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost`,
+];
 const FIREFOX_PREFERENCES = { 'network.dns.forceResolve': '127.0.0.1', 'network.proxy.type': 0 };
 
 export function executableOf(name: BrowserName) {

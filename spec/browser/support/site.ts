@@ -22,7 +22,11 @@ export async function startSite(fileAt: (path: string) => string | Buffer | unde
   const saved: string[] = [];
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url!, 'http://localhost');
-    if (pathname === '/saved') return text(request).then((body) => (saved.push(body), response.end()), () => {});
+    if (pathname === '/saved')
+      return text(request).then(
+        (body) => (saved.push(body), response.end()),
+        () => {},
+      );
     const path = pathname === '/' ? 'index.html' : pathname.slice(1);
     const file = fileAt(path);
     const type = TYPES[path.split('.').pop()!] ?? 'text/plain';

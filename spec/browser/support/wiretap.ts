@@ -12,9 +12,15 @@ export async function wiretap(relayUrl: string) {
     const connection = { sent: '' };
     connections.push(connection);
     browser.on('data', (chunk) => (connection.sent += chunk.toString('latin1')));
-    for (const [from, to] of [[browser, relay], [relay, browser]]) {
+    for (const [from, to] of [
+      [browser, relay],
+      [relay, browser],
+    ]) {
       open.add(from.setNoDelay());
-      from.on('error', () => {}).on('close', () => (open.delete(from), to.destroy())).pipe(to);
+      from
+        .on('error', () => {})
+        .on('close', () => (open.delete(from), to.destroy()))
+        .pipe(to);
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
