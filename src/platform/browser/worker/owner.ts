@@ -23,7 +23,7 @@ import type { ClientOptions } from '../../../client/options.js';
 import type { Sql } from '../../../store/sql.js';
 import { storeOver } from '../../../store/store.js';
 import { ofType } from '../messages.js';
-import { consumerTurns } from './consumer-turns.js';
+import { consumerQueue } from './consumer-queue.js';
 import { forOwner, type Tab } from './other-tabs.js';
 import type { Page, PageFunctions } from './page-functions.js';
 import { workerPlatform } from './platform.js';
@@ -40,17 +40,21 @@ export interface Ownership {
 /** Opens the client and serves it. It emits when the page can connect, and completes when the page has closed it. */
 export function own({ page, functions, options, openStore, otherTabs }: Ownership): Observable<true> {
   const online$ = new Subject<unknown>();
+  const consumed$ = new Subject<unknown>();
+  const hookReturned$ = page.received$.pipe(filter(ofType('returned')));
   const close$ = page.received$.pipe(filter(ofType('close')));
 
   async function open(): Promise<Client> {
     const sql = await openStore();
     // Each page starts the subscription if it wants one, so that its wish outlasts the owner.
     const given = { ...options, store: storeOver(() => sql), autoStart: false };
-    return openClient(given, workerPlatform(functions, online$));
+    return openClient(given, workerPlatform(functions, online$, merge(consumed$, hookReturned$)));
   }
 
   function run(client: Client): Observable<true> {
-    const consumeOfNewTab = consumerTurns(client);
+    const consumeOfNewTab = consumerQueue((handler) =>
+      client.consume(handler).pipe(tap((message) => consumed$.next(message))),
+    );
 
     function serveTab({ received$, post }: Tab, wrap = (served: Served) => served): Observable<never> {
       const link = NEVER.pipe(

@@ -3,7 +3,7 @@ import type { Client } from '../../../client/api.js';
 import { SealstreamError } from '../../../core/errors.js';
 
 /** Gives each tab its own `consume`. The tab that asked first is served, and the others wait their turn. */
-export function consumerTurns(client: Pick<Client, 'consume'>): () => Client['consume'] {
+export function consumerQueue(consume: Client['consume']): () => Client['consume'] {
   const queue$ = new BehaviorSubject<readonly symbol[]>([]);
 
   return () => {
@@ -17,7 +17,7 @@ export function consumerTurns(client: Pick<Client, 'consume'>): () => Client['co
         queue$.next([...queue$.value, tab]);
         return queue$.pipe(
           first(([head]) => head === tab),
-          switchMap(() => client.consume(handler)),
+          switchMap(() => consume(handler)),
           finalize(() => queue$.next(queue$.value.filter((other) => other !== tab))),
         );
       });
