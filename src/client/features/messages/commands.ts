@@ -76,7 +76,6 @@ export function sending(
 
   function inMemory<T>({ body }: Draft, task: () => Promise<T>): Promise<T> {
     const size = body.bytes.length;
-    if (unstored.count >= config.maxPendingSends || unstored.bytes + size > MAX_UNSTORED_BYTES) throw outboxFull();
     unstored.count++;
     unstored.bytes += size;
     return task().finally(() => {
@@ -103,6 +102,9 @@ export function sending(
       try {
         const draft = readDraft(clientMessageId, now, to, body, options);
         parts.readyToSend();
+        // Thrown from here, since an error's stack keeps alive what its functions close over.
+        if (unstored.count >= config.maxPendingSends || unstored.bytes + draft.body.bytes.length > MAX_UNSTORED_BYTES)
+          throw outboxFull();
         return run(draft).catch(refuse);
       } catch (error) {
         return refuse(error);
