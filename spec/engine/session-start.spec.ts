@@ -76,6 +76,23 @@ describe('the start of a session, on both engines', () => {
         expect(await both('startSession', alice.session, { ...good, ...change }, NOW)).to.equal(undefined);
       });
 
+    it('[E1] is refused with an id that is not a whole number of 32 bits', async () => {
+      for (const id of [-1, 2 ** 32, 1.5, NaN])
+        for (const change of [
+          { registrationId: id },
+          { signedKey: { ...signedKey, keyId: id } },
+          { oneTimeKey: { ...oneTimeKey, keyId: id } },
+        ])
+          expect(await both('startSession', alice.session, { ...good, ...change }, NOW)).to.equal(undefined);
+    });
+
+    it('[E1] is refused for an impossible device', async () => {
+      for (const deviceId of [0, 128, 1.5]) {
+        const session = { ...alice.session, peer: { ...bob.local, deviceId } };
+        expect(await both('startSession', session, good, NOW)).to.equal(undefined);
+      }
+    });
+
     it('[E1] is refused by the portable engine alone if its Kyber key has a coefficient out of range', async () => {
       const bundle = { ...good, ...withKyber(oneTimeKey.kyberKey.slice().fill(0xff, 1, 4)) };
       expect(await portable.startSession(alice.session, bundle, NOW)).to.equal(undefined);

@@ -18,7 +18,7 @@ export function uuidFromBytes(bytes: Bytes): string {
 }
 
 export function checkedDeviceId(deviceId: number): number {
-  check(deviceId >= 1 && deviceId <= MAX_DEVICE_ID, 'A device id is out of range');
+  check(Number.isInteger(deviceId) && deviceId >= 1 && deviceId <= MAX_DEVICE_ID, 'A device id is out of range');
   return deviceId;
 }
 

@@ -1,5 +1,6 @@
 import type { Bytes } from '../../core/bytes.js';
 import type { Decrypted, PreKeyBundle, PrivatePreKey, Session } from '../engine.js';
+import { checkedDeviceId } from './addresses.js';
 import { agreeWith, isCanonical, keyPairOf, newPrivateKey, readPublicKey } from './curve.js';
 import { isWithSelf, newChain, replaceSendingChain } from './double-ratchet.js';
 import { decapsulate, encapsulate } from './kyber.js';
@@ -17,6 +18,8 @@ import { type Role, startSpqr } from './spqr/spqr.js';
 // PQXDH, the key agreement from which both sides make the first state of a session.
 
 const LABEL = 'WhisperText_X25519_SHA-256_CRYSTALS-KYBER-1024';
+
+const isUint32 = (id: number): boolean => id >>> 0 === id;
 
 type Identities = Pick<State, 'ourIdentity' | 'theirIdentity' | 'theirRegistrationId' | 'baseKey'>;
 
@@ -49,6 +52,9 @@ export async function initiate(
 ): Promise<State> {
   const { signedKey, oneTimeKey } = bundle;
   const { keyId: kyberKeyId, kyberKey, kyberSignature } = oneTimeKey ?? signedKey;
+  const ids = [bundle.registrationId, signedKey.keyId, kyberKeyId];
+  check(ids.every(isUint32), 'An id of a bundle is out of range');
+  checkedDeviceId(session.peer.deviceId);
   const theirIdentity = readPublicKey(bundle.identityKey);
   const theirSignedKey = readPublicKey(signedKey.publicKey);
   checkSignature(theirIdentity, theirSignedKey, present(signedKey.signature, 'A signature'));
