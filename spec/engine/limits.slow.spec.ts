@@ -3,9 +3,10 @@ import type { Bytes } from '../../src/core/bytes.js';
 import type { Ciphertext } from '../../src/engine/engine.js';
 import { skipTo } from '../../src/engine/portable/hash-chain.js';
 import { sendingKey } from '../../src/engine/portable/spqr/chains.js';
+import { writeSpqrMessage } from '../../src/engine/portable/spqr/message.js';
 import { seeded } from './support/chance.js';
 import { connected, Device, introduce, strangers } from './support/device.js';
-import { forge } from './support/forge.js';
+import { editPreKeyMessage, forge } from './support/forge.js';
 import { GroupMember, GroupSender } from './support/group.js';
 
 // The two ratchets have limits of their own. To reach one, the sender passes over keys of that ratchet only.
@@ -20,6 +21,13 @@ function skipPostQuantum(device: Device, count: number): void {
   let chains = device.spqr.chains!;
   for (let i = 0; i < count; i++) ({ chains } = sendingKey(chains, chains.sendingEpoch));
   device.editSpqr({ chains });
+}
+
+function ownDevices(seed: string): [Device, Device] {
+  const chance = seeded(seed);
+  const { accountId, identityPrivateKey } = new Device(chance).local;
+  const device = (): Device => new Device(chance, undefined, { accountId, identityPrivateKey });
+  return introduce(device(), device());
 }
 
 describe('the limits of a session, on both engines', () => {
@@ -89,7 +97,7 @@ describe('the limits of a session, on both engines', () => {
     expect(await bob.receive(beyond, last)).to.eql(['failed', 'last']);
   });
 
-  it('[E1] allow any jump between the devices of one account, but not for a shared key or name alone', async () => {
+  it('[E1] allow a longer jump between the devices of one account, but not for a shared key or name alone', async () => {
     const chance = seeded('self');
     const { accountId, identityPrivateKey } = new Device(chance).local;
     const devicesWith = (shared: object): Promise<[Device, Device]> =>
@@ -100,6 +108,30 @@ describe('the limits of a session, on both engines', () => {
     await alice.tell();
     for (const shared of [{ accountId }, { identityPrivateKey }])
       expect((await devicesWith(shared))[1].spqr.chains!.limits.maxJump).to.equal(0);
+  });
+
+  it('[E1] allow a jump of 100,000 between the devices of one account, and no more', async () => {
+    const [alice, bob] = await connected('', ownDevices('own jump'));
+    await alice.tell();
+    skipClassical(alice, 100_000);
+    expect(await bob.receive(forge(alice, { skip: 1 }))).to.eql(['failed']);
+    skipPostQuantum(alice, 99_999);
+    const [last, next] = (await alice.sendAll(['last', 'next'])) as [Ciphertext, Ciphertext];
+    expect(await bob.receive(last, next)).to.eql(['last', 'next']);
+    skipPostQuantum(alice, 100_000);
+    expect(await bob.receive(await alice.send())).to.eql(['failed']);
+  });
+
+  it('[E1] refuse the largest counters from a device of the same account, without stepping towards them', async () => {
+    const [alice, bob] = await connected('', ownDevices('own forgery'));
+    await alice.start();
+    const first = await alice.send();
+    for (const change of [{ counter: 2 ** 32 - 1 }, { spqr: writeSpqrMessage(1, 2 ** 32 - 1, { type: 'nothing' }) }]) {
+      const forged = forge(alice, { fields: () => change });
+      const wrapped = editPreKeyMessage(first, () => ({ inner: forged.bytes }));
+      expect(await bob.receive(forged, wrapped)).to.eql(['failed', 'failed']);
+    }
+    expect(await bob.receive(first)).to.eql(['hello']);
   });
 });
 

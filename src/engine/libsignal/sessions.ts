@@ -17,6 +17,8 @@ import {
   type SignedPreKeyStore,
 } from '@signalapp/libsignal-client';
 import type { Bytes } from '../../core/bytes.js';
+import { checkOwnJump } from '../portable/own-jump.js';
+import { readRecord } from '../portable/session-record.js';
 import {
   type Ciphertext,
   CIPHERTEXT,
@@ -132,10 +134,13 @@ export const sessions = {
     let identityKey!: Bytes;
     const identities = identityStore(local, { trusts: (key) => !!(identityKey = key.serialize()) });
     const parties = [addressOf(peer), addressOf(local), store, identities] as const;
+    const checkJump = (type: number, bytes: Bytes): void =>
+      checkOwnJump({ local, peer }, { type, bytes }, () => readRecord(store.record?.serialize()));
 
     async function decryptFirst(bytes: Bytes): Promise<Decrypted | Undecrypted> {
       const message = parse(PreKeySignalMessage, bytes);
       if (!message) return 'ill-formed';
+      checkJump(CIPHERTEXT.preKey, bytes);
       const stores = preKeyStores(preKeys);
       const plaintext = await signalDecryptPreKey(message, ...parties, stores, stores, stores);
       const { started } = stores;
@@ -144,7 +149,9 @@ export const sessions = {
 
     async function decryptLater(bytes: Bytes): Promise<Decrypted | Undecrypted> {
       const message = parse(SignalMessage, bytes);
-      return message ? { plaintext: await signalDecrypt(message, ...parties), identityKey } : 'ill-formed';
+      if (!message) return 'ill-formed';
+      checkJump(CIPHERTEXT.inSession, bytes);
+      return { plaintext: await signalDecrypt(message, ...parties), identityKey };
     }
 
     const results: (Decrypted | Undecrypted)[] = [];

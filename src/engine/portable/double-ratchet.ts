@@ -24,7 +24,7 @@ export interface Parties {
 /** The key of this message has been used, or was deleted. */
 export class DuplicateMessage extends Error {}
 
-/** A session among the devices of one account has no limit on how far ahead a message may be. */
+/** A session among the devices of one account is exempt from the usual limit on jumps. `checkOwnJump` bounds them. */
 export const isWithSelf = (state: Pick<State, 'ourIdentity' | 'theirIdentity'>, { local, peer }: Parties): boolean =>
   equal(state.ourIdentity, state.theirIdentity) && local.accountId.toLowerCase() === peer.accountId.toLowerCase();
 

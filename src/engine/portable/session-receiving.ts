@@ -8,6 +8,7 @@ import {
   type Undecrypted,
 } from '../engine.js';
 import { DuplicateMessage, ratchetDecrypt } from './double-ratchet.js';
+import { checkOwnJump } from './own-jump.js';
 import { respond } from './pqxdh.js';
 import { copy, equal } from './primitives.js';
 import type { Randomness } from './randomness.js';
@@ -84,8 +85,14 @@ async function openOne(
 ): Promise<Opened | Undecrypted> {
   const message = readMessage(ciphertext);
   if (!message) return 'ill-formed';
-  const opening = 'inner' in message ? openPreKey(record, message, receiver) : openInSession(record, message, receiver);
-  return (await opening.catch(refused)) ?? 'failed';
+  try {
+    checkOwnJump(receiver.session, ciphertext, () => record);
+    return await ('inner' in message
+      ? openPreKey(record, message, receiver)
+      : openInSession(record, message, receiver));
+  } catch (error) {
+    return refused(error) ?? 'failed';
+  }
 }
 
 export function preKeyIdsOf(ciphertext: Ciphertext): number[] {
