@@ -65,7 +65,11 @@ describe('startRelay', () => {
   it('serves the lookup, with the endpoint, under any path prefix', async () => {
     const endpoint = 'https://relay.example.com/v1/chat';
     const { url } = await serve(later, { endpoint });
-    expect(await call(httpTransport(`${url}/v1/chat`), 'connection')).to.eql({ protocolVersion: 1, endpoint });
+    expect(await call(httpTransport(`${url}/v1/chat`), 'connection')).to.eql({
+      protocolVersion: 1,
+      endpoint,
+      features: ['deliver-within'],
+    });
   });
 
   it('serves HTTPS', async () => {

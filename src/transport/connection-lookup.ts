@@ -11,37 +11,42 @@ import {
   type TimestampProvider,
 } from 'rxjs';
 import { hasCode, SealstreamError } from '../core/errors.js';
+import type { Connection } from '../wire/connection.js';
 import { PROTOCOL_VERSION } from '../wire/limits.js';
 import { LOOKUP_FALLBACK_MS, LOOKUP_FRESH_MS } from './limits.js';
 import { normalizeRelayUrl } from './relay-url.js';
 import { invalidResponse } from './responses.js';
 
-interface Connection {
-  readonly protocolVersion: number;
-  readonly endpoint?: string;
+interface Lookup {
+  /** For requests and sockets. */
+  readonly baseUrl: string;
+  readonly features: readonly string[];
 }
 
-/** The base URL for requests and sockets, cached by H3. Those who ask at the same time share one request. */
+/**
+ * Where the Relay is and what it offers. A fresh answer is reused, and an older one stands in while the Relay cannot be
+ * reached. Those who ask at the same time share one request.
+ */
 export function connectionLookup(
   relayUrl: string,
   request$: Observable<Connection>,
   clock: TimestampProvider,
-): Observable<string> {
-  let cached: { baseUrl: string; at: number } | undefined;
+): Observable<Lookup> {
+  let cached: { lookup: Lookup; at: number } | undefined;
   const ageMs = ({ at }: { at: number }): number => clock.now() - at;
 
   const lookup$ = request$.pipe(
-    map((connection) => baseUrlOf(relayUrl, connection)),
-    tap((baseUrl) => (cached = { baseUrl, at: clock.now() })),
+    map((connection) => ({ baseUrl: baseUrlOf(relayUrl, connection), features: connection.features ?? [] })),
+    tap((lookup) => (cached = { lookup, at: clock.now() })),
     catchError((error: unknown) =>
       hasCode(error, 'RELAY_UNREACHABLE') && cached && ageMs(cached) <= LOOKUP_FALLBACK_MS
-        ? of(cached.baseUrl)
+        ? of(cached.lookup)
         : throwError(() => error),
     ),
     // It replays, for a caller who asks while the answer is being handed out.
-    share({ connector: () => new ReplaySubject<string>(1) }),
+    share({ connector: () => new ReplaySubject<Lookup>(1) }),
   );
-  return defer(() => (cached && ageMs(cached) < LOOKUP_FRESH_MS ? of(cached.baseUrl) : lookup$));
+  return defer(() => (cached && ageMs(cached) < LOOKUP_FRESH_MS ? of(cached.lookup) : lookup$));
 }
 
 function baseUrlOf(relayUrl: string, { protocolVersion, endpoint }: Connection): string {

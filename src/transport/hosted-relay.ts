@@ -61,6 +61,7 @@ export function hostedRelay(
   }
 
   const calls: RelayCalls = {
+    features: ({ signal }) => firstUnlessAborted(http.features$, signal),
     send: (posts, call) =>
       repeatIfUncertain(
         async () => (await ask(routes.send, { posts }, call)).results,

@@ -19,6 +19,8 @@ export interface RelayHttp {
   call<Request, Response>(route: Route<Request, Response>, body: Request): Observable<Response>;
   /** Opens the mailbox socket. It errors if the lookup or the token fails. */
   connect(): Observable<SocketEvent>;
+  /** What the Relay offers, by the connection lookup. */
+  readonly features$: Observable<readonly string[]>;
   /** Emits whenever a call finds that the device is revoked. */
   readonly revoked$: Observable<void>;
   readonly runtime: Runtime;
@@ -76,10 +78,10 @@ export function relayHttp(options: {
     );
   }
 
-  const lookup$ = send(relayUrl, routes.connection, {}).pipe(
+  const connection$ = send(relayUrl, routes.connection, {}).pipe(
     map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)),
   );
-  const baseUrl$ = connectionLookup(relayUrl, lookup$, runtime.scheduler);
+  const lookup$ = connectionLookup(relayUrl, connection$, runtime.scheduler);
 
   function openSocket(baseUrl: string, bearer: string): Observable<SocketEvent> {
     refusedAtHandshake = undefined;
@@ -94,15 +96,16 @@ export function relayHttp(options: {
 
   return {
     call: (route, body) =>
-      baseUrl$.pipe(
-        concatMap((baseUrl) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
+      lookup$.pipe(
+        concatMap(({ baseUrl }) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
         map((response) => decodeResponse(route.response, response, runtime.wallNow)),
         tap({ error: (error: unknown) => hasCode(error, 'DEVICE_REVOKED') && revoked$.next() }),
       ),
     connect: () =>
-      baseUrl$.pipe(
-        concatMap((baseUrl) => token(refusedAtHandshake).pipe(concatMap((bearer) => openSocket(baseUrl, bearer)))),
+      lookup$.pipe(
+        concatMap(({ baseUrl }) => token(refusedAtHandshake).pipe(concatMap((bearer) => openSocket(baseUrl, bearer)))),
       ),
+    features$: lookup$.pipe(map(({ features }) => features)),
     revoked$: revoked$.asObservable(),
     runtime,
   };

@@ -24,6 +24,8 @@ export interface RelaySubscriber extends DeviceAddress {
  * every answer is checked. Throw a `SealstreamError` to refuse a call; any other error counts as unreachable.
  */
 export interface SignalProtocolRelayServer {
+  /** The optional features that it honours, such as `'deliver-within'`. Without this, it has none. */
+  features?(call: AnonymousCall): Promise<readonly string[]>;
   /** Stores posts, and gives one result for each, in order. A post with a key seen before should store nothing. */
   send(posts: readonly Post[], call: RelayCall): Promise<readonly PostResult[]>;
   /** With `keys.certificate`, this enables sealed sender. */

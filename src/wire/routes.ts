@@ -10,7 +10,8 @@ import {
   tokenGrant,
   tokenRequest,
 } from './accounts.js';
-import { type Codec, integer, shape } from './codec.js';
+import { type Codec, integer } from './codec.js';
+import { connection } from './connection.js';
 import { groupChange, groupEndorsements, groupHistory, groupId, publicParams } from './groups.js';
 import { certificate, claimedKeys, keyClaim, keyStatus, keyUpload } from './keys.js';
 import { acknowledgment, acknowledgmentResult, deviceId, mailboxPage, pullRequest } from './mailbox.js';
@@ -47,7 +48,7 @@ function post<Request, Response>(
 
 /** Every HTTP route, for the client to call and the Relay to serve. */
 export const routes = {
-  connection: get('/connection', shape({ protocolVersion: integer(1) }, { endpoint: t.string })),
+  connection: get('/connection', connection),
   challenge: post('/auth/challenge', 'open', nothing, t.type({ challenge })),
   register: post('/auth/register', 'open', provenRegistration, registrationResult),
   token: post('/auth/token', 'open', tokenRequest, tokenGrant),

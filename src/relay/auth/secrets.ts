@@ -27,7 +27,8 @@ async function rootSecret(storage: Pick<RelayStorage, 'all' | 'write'>): Promise
   const [stored] = await storage.all<{ secret: string }>('SELECT secret FROM relay');
   if (stored) return fromBase64(stored.secret);
   const fresh = toBase64(randomBytes(SECRET_BYTES));
-  await storage.write((tx) => tx.all('INSERT INTO relay VALUES (1, ?, 0) ON CONFLICT DO NOTHING', fresh));
+  const statement = 'INSERT INTO relay (id, secret, last_mailbox) VALUES (1, ?, 0) ON CONFLICT DO NOTHING';
+  await storage.write((tx) => tx.all(statement, fresh));
   return rootSecret(storage);
 }
 

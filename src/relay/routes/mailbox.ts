@@ -1,4 +1,5 @@
 import { SealstreamError } from '../../core/errors.js';
+import { FEATURES } from '../../wire/connection.js';
 import { PAGE_MESSAGES, PAGE_RECEIPTS, PROTOCOL_VERSION } from '../../wire/limits.js';
 import type { Context } from '../context.js';
 import { positionsOf } from '../mail/entries.js';
@@ -8,7 +9,11 @@ import type { Handlers } from './handlers.js';
 
 export function mailboxRoutes(context: Context): Handlers<'connection' | 'pull' | 'acknowledge'> {
   return {
-    connection: () => ({ protocolVersion: PROTOCOL_VERSION, endpoint: context.settings.endpoint }),
+    connection: () => ({
+      protocolVersion: PROTOCOL_VERSION,
+      endpoint: context.settings.endpoint,
+      features: Object.keys(FEATURES),
+    }),
 
     async pull({ cursor = '0' }, { caller: { mailbox } }) {
       const [after] = positionsOf([cursor]);

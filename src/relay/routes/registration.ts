@@ -13,6 +13,8 @@ import { linkInvalid, spendLink } from './devices.js';
 import type { Handlers } from './handlers.js';
 import { storeKeys } from './keys.js';
 
+const BLANK_ACCOUNT = `INSERT INTO accounts (id, identity_key, access_key_hash, sealed_from_anyone, last_device_id)
+  VALUES (?, '', '', 0, 0) ON CONFLICT DO NOTHING`;
 const EMPTY_MAILBOX = { lastPosition: 0, messageCount: 0, messageBytes: 0, receiptCount: 0, expiredCount: 0 };
 
 function checkProofs(context: Context, request: ProvenRegistration): void {
@@ -57,7 +59,7 @@ async function founded(tx: Transaction, old: Listing, request: Registration, may
 async function register(tx: Transaction, request: Registration, mayReregister: boolean, now: number): Promise<number> {
   const { accountId, deviceKey, registrationId } = request;
   // A row to lock, for two who want one name at once. It is rolled back with a refusal.
-  await tx.all("INSERT INTO accounts VALUES (?, '', '', 0, 0) ON CONFLICT DO NOTHING", accountId);
+  await tx.all(BLANK_ACCOUNT, accountId);
   const before = (await lockAccounts(tx, [accountId])).get(accountId) as Listing;
   const earlier = await earlierAnswer(tx, request, before);
   if (earlier !== undefined) return earlier;

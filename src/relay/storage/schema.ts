@@ -69,6 +69,15 @@ const MIGRATIONS: readonly string[] = [
   );
 
   CREATE TABLE group_authors (account_id TEXT PRIMARY KEY, bytes BIGINT NOT NULL) WITHOUT ROWID;`,
+
+  `ALTER TABLE relay ADD COLUMN running_time BIGINT;
+  ALTER TABLE relay ADD COLUMN wall_time BIGINT;
+  ALTER TABLE relay ADD COLUMN copy_id TEXT;
+
+  ALTER TABLE accounts ADD COLUMN subject_hash TEXT;
+
+  ALTER TABLE messages ADD COLUMN deliver_by BIGINT;
+  CREATE INDEX messages_by_deadline ON messages (deliver_by) WHERE deliver_by IS NOT NULL;`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

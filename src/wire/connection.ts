@@ -1,0 +1,27 @@
+import * as t from 'io-ts';
+import { type Codec, integer, list, shape, text } from './codec.js';
+
+/**
+ * What a relay may offer beyond the first release, each with the words for it in an error. A relay ignores the fields
+ * that it does not know and answers success, so a client must ask before it relies on one.
+ */
+export const FEATURES = {
+  'deliver-within': 'deliverWithinMs',
+} as const;
+
+export type Feature = keyof typeof FEATURES;
+
+/** The answer to the connection lookup. */
+export interface Connection {
+  readonly protocolVersion: number;
+  readonly endpoint?: string;
+  readonly features?: readonly string[];
+}
+
+/** Unknown names pass, since a later Relay has more. */
+export const featureList = list(text(1, 64), 0, 256);
+
+export const connection: Codec<Connection> = shape(
+  { protocolVersion: integer(1) },
+  { endpoint: t.string, features: featureList },
+);
