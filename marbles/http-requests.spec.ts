@@ -73,6 +73,15 @@ describe('H: HTTP requests', () => {
       expectObservable(pull$, '60m 1ms ^').toBe('60m 1ms #', undefined, { code: 'RELAY_UNREACHABLE' });
     }));
 
+  it('[H3] [F23] falls back when a proxy answers the lookup for a Relay that it cannot reach', () =>
+    inVirtualTime(({ scriptRelay, expectObservable }) => {
+      const { transport } = scriptRelay({ lookups: ['answered', { status: 502, body: '<h1>Bad Gateway</h1>' }] });
+      const pull$ = transport.pull().pipe(map(() => 'p'));
+
+      expectObservable(pull$).toBe('(p|)');
+      expectObservable(pull$, '10m ^').toBe('10m (p|)');
+    }));
+
   it('[H3] does not fall back when the Relay answers the lookup with a refusal', () =>
     inVirtualTime(({ scriptRelay, expectObservable }) => {
       const { transport } = scriptRelay({ lookups: ['answered', { body: { protocolVersion: 2 } }] });

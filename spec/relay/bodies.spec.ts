@@ -6,9 +6,9 @@ import { errorOf } from './support/wire-client.js';
 describe('Reading request bodies', () => {
   const MIB = 1024 * 1024;
 
-  function arriving(read, chunks) {
+  function arriving(read, chunks, answered: Promise<unknown> = Promise.resolve()) {
     const stream: any = new PassThrough();
-    const body = read(stream, 64 * MIB);
+    const body = read(stream, 64 * MIB, answered);
     chunks.forEach((chunk) => stream.emit('data', chunk));
     return { stream, body };
   }
@@ -34,5 +34,19 @@ describe('Reading request bodies', () => {
     hogs[0].stream.destroy();
     expect((await errorOf(hogs[0].body)).message).to.include('cut short');
     expect(await whole(mebibyte)).to.have.length(MIB);
+  });
+
+  it('[F22] keeps a large body off the heap while 24 MiB are being answered, but not a small one', async () => {
+    const [read, given, answers] = [bodyReader(), [] as string[], [] as any[]];
+    for (const [name, bytes] of Object.entries({ a: 8 * MIB, b: 8 * MIB, c: 8 * MIB, d: MIB, small: 2 })) {
+      const { stream, body } = arriving(read, [Buffer.alloc(bytes)], new Promise((answer) => answers.push(answer)));
+      stream.end();
+      body.then(() => given.push(name));
+    }
+    await new Promise(setImmediate);
+    expect(given).to.have.members(['a', 'b', 'c', 'small']);
+    answers[1]();
+    await new Promise(setImmediate);
+    expect(given.at(-1)).to.equal('d');
   });
 });

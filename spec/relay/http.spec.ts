@@ -3,9 +3,12 @@ import { request } from 'node:http';
 import { connect as connectTcp } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect } from 'chai';
+import { firstValueFrom } from 'rxjs';
+import { hostedMailboxOver } from '../../src/transport/hosted-mailbox.js';
+import { fetchRequests } from '../../src/transport/web-network.js';
 import * as listener from '../../src/relay/server/listener.js';
 import { cleanUps, connect, httpTransport, serve } from './support/server.js';
-import { join } from './support/wire-client.js';
+import { errorOf, join } from './support/wire-client.js';
 
 describe("The Relay's HTTP server", () => {
   const later = cleanUps();
@@ -21,6 +24,67 @@ describe("The Relay's HTTP server", () => {
     ]);
     expect(await allowed(listing, 'OPTIONS', `${origin}.example.net`)).to.equal(undefined);
     expect(await allowed(silent, 'OPTIONS', origin)).to.equal(undefined);
+  });
+
+  it('[E6] lets a page cache its preflights and read Retry-After', async () => {
+    const origin = 'https://app.example.com';
+    const limits = { addressRequestsPerMinute: 1, rateLimitLoopback: true };
+    const fromPage = httpTransport((await serve(later, { corsOrigins: [origin], limits })).url, { origin });
+    expect((await fromPage('OPTIONS', '/v1/mailbox/pull', '', '')).headers).to.include({
+      'access-control-max-age': '86400',
+      'access-control-allow-headers': 'authorization, content-type',
+    });
+    await fromPage('GET', '/v1/connection', '', '');
+    expect((await fromPage('GET', '/v1/connection', '', '')).headers).to.include({
+      'retry-after': '60',
+      'access-control-expose-headers': 'retry-after',
+    });
+  });
+
+  it('[E6] lets a page tell an origin that is not listed from a Relay that is down', async () => {
+    const relay = await serve(later, { corsOrigins: ['https://app.example.com'] });
+    const failureFrom = (origin) => {
+      const asBrowser = async (url, init) => {
+        const response = await fetch(url, { ...init, headers: { ...init.headers, origin } });
+        if ([origin, '*'].includes(response.headers.get('access-control-allow-origin'))) return response;
+        throw new TypeError('Failed to fetch');
+      };
+      const network: any = { origin, request: fetchRequests(asBrowser), connect() {} };
+      return errorOf(firstValueFrom(hostedMailboxOver({ relayUrl: relay.url, getToken: () => 't' }, network).pull()));
+    };
+    const unlisted = await failureFrom('http://localhost:4200');
+    expect(unlisted).to.include({ code: 'ORIGIN_NOT_ALLOWED', retryable: false });
+    expect(unlisted.message).to.include('add http://localhost:4200 to its --cors-origins');
+    expect((await failureFrom('https://app.example.com')).code).to.equal('UNAUTHORIZED');
+    await relay.close();
+    expect((await failureFrom('http://localhost:4200')).code).to.equal('RELAY_UNREACHABLE');
+  });
+
+  it('[F23] refuses forwarded requests and sockets until its operator has chosen who may register', async () => {
+    const [local, open] = [await serve(later), await serve(later, { registration: 'open' })];
+    const names = ['forwarded', 'via', 'x-forwarded-for', 'x-forwarded-proto', 'x-real-ip', 'cf-connecting-ip'];
+    for (const name of names) {
+      const ask = ({ url }, path) => httpTransport(url, { [name]: '192.0.2.1' })('GET', path, '', '');
+      const answers = [
+        await ask(local, '/v1/connection'),
+        await ask(local, '/healthz'),
+        await ask(open, '/v1/connection'),
+      ];
+      expect(
+        answers.map(({ status }) => status),
+        name,
+      ).to.eql([400, 400, 200]);
+      expect(answers[0].body).to.include('--open-registration');
+    }
+    const socket = connect(local.url, await join(local.transport, 'bob'), { headers: { via: '1.1 proxy' } } as any);
+    expect((await errorOf(socket)).message).to.include('400');
+  });
+
+  it('serves its health, but not its metrics, under a path prefix', async () => {
+    const { transport } = await serve(later);
+    const paths = ['/healthz', '/chat/healthz?from=probe', '/v1/chat/healthz', '/chat/metrics'];
+    const answers = await Promise.all(paths.map((path) => transport('GET', path, '', '')));
+    expect(answers.map(({ status }) => status)).to.eql([200, 200, 200, 404]);
   });
 
   it('answers only to loopback names until its operator has chosen who may register', async () => {
@@ -78,7 +142,7 @@ describe("The Relay's HTTP server", () => {
   });
 
   it('reports metrics to loopback, or to the holder of the token', async () => {
-    const { url, transport } = await serve(later);
+    const { url, transport } = await serve(later, { registration: 'open' });
     const [alice, bob] = [await join(transport, 'alice'), await join(transport, 'bob')];
     await alice.send(bob, ['one', 'two']);
     await connect(url, bob);

@@ -48,6 +48,7 @@ describe('A Relay on an SQLite file', () => {
     const outside = open().prepare('SELECT COUNT(*) FROM accepted_posts', { pluck: true });
     expect(await Promise.all(['a', 'b', 'c'].map((id) => put(id).then(() => outside.get())))).to.eql([3, 3, 3]);
     expect(await storage.all('PRAGMA synchronous')).to.eql([{ synchronous: 2 }]);
+    expect(await storage.all('PRAGMA fullfsync')).to.eql([{ fullfsync: 1 }]);
   });
 
   it('[S8] accepts nothing that a full disk kept it from storing, and goes on when there is room', async () => {

@@ -79,18 +79,18 @@ describe('startRelay', () => {
     expect(JSON.parse(await text(response))).to.eql({ status: 'ok' });
   });
 
-  it('verifies assertions against a JWKS URL, and calls its outage no refusal', async () => {
+  it('verifies assertions against a JWKS URL, calls its outage no refusal, and takes a new key at once', async () => {
     const [known, unknown] = [await generateKeyPair('ES256'), await generateKeyPair('ES256')];
-    const keys = [await exportJWK(known.publicKey)];
+    const keys = [{ ...(await exportJWK(known.publicKey)), kid: 'old' }];
     let status = 500;
     const backend = createServer((_, response) => response.writeHead(status).end(JSON.stringify({ keys })));
     await once(backend.listen(0, '127.0.0.1'), 'listening');
     later(() => backend.close().closeAllConnections());
     const jwksUrl = `http://127.0.0.1:${(backend.address() as any).port}`;
     const { transport } = await serve(later, { registration: { jwksUrl, issuer: 'backend', audience: 'relay' } });
-    const register = async (alg, key) => {
-      const jwt = new SignJWT({ sub: 'alice', iss: 'backend', aud: 'relay' }).setExpirationTime('5m');
-      return join(transport, 'alice', { assertion: await jwt.setProtectedHeader({ alg }).sign(key) });
+    const register = async (alg, key, sub = 'alice', kid = 'old') => {
+      const jwt = new SignJWT({ sub, iss: 'backend', aud: 'relay' }).setExpirationTime('5m');
+      return join(transport, sub, { assertion: await jwt.setProtectedHeader({ alg, kid }).sign(key) });
     };
 
     expect(await refusalOf(register('ES256', known.privateKey))).to.equal('503 RELAY_UNAVAILABLE');
@@ -98,6 +98,10 @@ describe('startRelay', () => {
     expect(await refusalOf(register('ES256', unknown.privateKey))).to.equal('403 ASSERTION_REFUSED');
     expect(await refusalOf(register('HS256', Buffer.from(JSON.stringify(keys[0]))))).to.equal('403 ASSERTION_REFUSED');
     expect((await register('ES256', known.privateKey)).deviceId).to.equal(1);
+    const early = await errorOf(register('ES256', unknown.privateKey, 'bob', 'new'));
+    expect(early).to.include({ code: 'ASSERTION_REFUSED', retryable: true });
+    keys.push({ ...(await exportJWK(unknown.publicKey)), kid: 'new' });
+    expect((await register('ES256', unknown.privateKey, 'bob', 'new')).deviceId).to.equal(1);
   });
 
   it('on close, answers the running request and tells sockets to reconnect', async () => {

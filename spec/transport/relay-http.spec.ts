@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { build } from 'esbuild';
-import { firstValueFrom, NEVER, of, throwError } from 'rxjs';
+import { firstValueFrom, lastValueFrom, NEVER, of, throwError } from 'rxjs';
 import { hostedMailbox, SealstreamError } from 'sealstream/mailbox';
 import { systemRuntime } from '../../src/core/runtime.js';
 import { mailboxTransport } from '../../src/transport/mailbox-transport.js';
@@ -87,6 +87,47 @@ describe('relayHttp', () => {
 
     expect(error).to.include({ code: 'INVALID_RESPONSE', retryable: true });
     expect(error.message).to.equal("The Relay's answer has an ill-formed retainedWork");
+  });
+
+  it('[F22] parses no answer or frame that is too deep or has too many values', async () => {
+    for (const junk of ['['.repeat(40) + ']'.repeat(40), `[${Array(50_001).fill('{}')}]`]) {
+      const { call, transport } = setUp({
+        answer: () => of({ status: 200, body: `{"messages":[],"unknown":${junk}}` }),
+        socket$: of({ type: 'received', frames: [`{"type":"unknown","unknown":${junk}}`] }),
+      });
+
+      expect((await call()).message).to.match(/^The Relay's answer (is nested|has) more than/);
+      expect(await lastValueFrom(transport.connect())).to.deep.equal({ type: 'closed', reason: 'frame' });
+    }
+  });
+
+  for (const [status, code, retryable] of [
+    [200, 'INVALID_RESPONSE', true],
+    [403, 'INVALID_RESPONSE', true],
+    [404, 'INVALID_RESPONSE', true],
+    [408, 'RELAY_UNAVAILABLE', true],
+    [413, 'REQUEST_TOO_LARGE', false],
+    [429, 'RATE_LIMITED', true],
+    [502, 'RELAY_UNAVAILABLE', true],
+    [503, 'RELAY_UNAVAILABLE', true],
+    [504, 'RELAY_UNAVAILABLE', true],
+  ] as const) {
+    it(`[F23] takes a proxy's own ${status} for ${code}`, async () => {
+      for (const body of ['<html>secret</html>', ...(status === 200 ? [] : ['', '{"error":"secret"}'])]) {
+        const error = await setUp({ answer: () => of({ status, body, retryAfter: '7' }) }).call();
+
+        expect(error).to.include({ code, retryable });
+        expect(error.retryAfterMs).to.equal(status === 200 ? undefined : 7000);
+        expect(error.message).to.include('proxy').and.not.include('secret');
+      }
+    });
+  }
+
+  it('[P5] passes on the failed entries of a socket', async () => {
+    const frame = { type: 'failed-entries', failedEntries: [{ messageId: '7', reason: 'checksum' }] };
+    const { transport } = setUp({ socket$: of({ type: 'received', frames: [JSON.stringify(frame)] }) });
+
+    expect(await firstValueFrom(transport.connect())).to.deep.equal({ type: 'received', frames: [frame] });
   });
 
   it('reports a failure of the network, or of getToken, as an unreachable Relay', async () => {

@@ -24,6 +24,7 @@ export type ErrorCode =
   | 'REQUEST_TOO_LARGE'
   | 'RATE_LIMITED'
   | 'UPGRADE_REQUIRED'
+  | 'ORIGIN_NOT_ALLOWED'
   // Accounts and devices
   | 'UNAUTHORIZED'
   | 'ACCOUNT_EXISTS'

@@ -1,5 +1,6 @@
 import type { Runtime } from '../core/runtime.js';
 import type { Secrets } from './auth/secrets.js';
+import type { Clock } from './clock.js';
 import type { Settings } from './settings.js';
 import type { RelayStorage } from './storage/port.js';
 
@@ -16,7 +17,8 @@ export type Tally =
 
 /** What every part of a Relay works with. */
 export interface Context {
-  readonly storage: Omit<RelayStorage, 'close'>;
+  readonly storage: Pick<RelayStorage, 'all' | 'write' | 'events$'>;
+  readonly clock: Clock;
   readonly runtime: Runtime;
   readonly settings: Settings;
   readonly secrets: Secrets;

@@ -1,13 +1,16 @@
+import { merge } from 'rxjs';
 import { hasCode } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { CLOSE_CODES, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
 import { createVouch } from './auth/assertions.js';
 import { authenticate } from './auth/credentials.js';
 import { loadSecrets } from './auth/secrets.js';
+import { startClock } from './clock.js';
 import type { Context } from './context.js';
 import type { Handshake, RelayCore, RelaySocket, RelaySocketListener } from './contract.js';
 import { createRates } from './rates.js';
 import { failure, refusal, shuttingDown } from './responses.js';
+import { dropKeysIfRestored } from './restore.js';
 import { createRouter } from './router.js';
 import { authRoutes } from './routes/auth.js';
 import { deviceRoutes } from './routes/devices.js';
@@ -43,6 +46,7 @@ async function createContext({ storage, runtime, settings, count }: RelayCoreOpt
     runtime,
     settings: resolveSettings(settings),
     secrets: await loadSecrets(held),
+    clock: await startClock(held, runtime),
     count: count ?? (() => undefined),
   };
 }
@@ -71,11 +75,12 @@ const closingWith = (code: number): Handshake => ({ attach: (socket) => turnAway
 
 export async function createRelayCore(options: RelayCoreOptions): Promise<RelayCore> {
   const context = await createContext(options);
+  await dropKeysIfRestored(context, options.storage.copyId);
   const { logger, wakeWebhook } = context.settings;
   const spend = createRates(context);
   const route = createRouter(context, await createHandlers(context), spend);
   const hub = createHub(context);
-  const chores = sweeping(context).subscribe();
+  const chores = merge(context.clock.inStep$, sweeping(context)).subscribe();
   const wakes = wakeWebhook && waking(context, hub, wakeWebhook).subscribe();
 
   async function handshake(protocols: readonly string[], address: string): Promise<Handshake> {

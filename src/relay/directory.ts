@@ -52,6 +52,12 @@ export async function refuseRevoked(sql: Reader, of: { accountId: string; device
   if ((await sql.all(statement, of.accountId, of.deviceKey)).length > 0) throw deviceRevoked();
 }
 
+/** A device that is neither current nor revoked registered after the backup from which the database was restored. */
+export async function refuseUnknown(sql: Reader, of: { accountId: string; deviceKey: string }): Promise<never> {
+  await refuseRevoked(sql, of);
+  throw new SealstreamError('UNAUTHORIZED', 'This Relay does not know the device');
+}
+
 /** Deletes devices with all that they own. Only their keys are remembered, so that they cannot come back. */
 export async function revoke(tx: Transaction, revoked: readonly Device[]): Promise<void> {
   const mailboxes = revoked.map(({ mailbox }) => mailbox);

@@ -1,5 +1,7 @@
 import { hasCode, SealstreamError } from '../core/errors.js';
-import { parseJson, refusedField } from '../wire/codec.js';
+import { refusedField } from '../wire/codec.js';
+import { parseWithin } from '../wire/json.js';
+import { BODY_VALUES } from '../wire/limits.js';
 import { type Route, routes } from '../wire/routes.js';
 import { authenticate } from './auth/credentials.js';
 import type { Context } from './context.js';
@@ -45,10 +47,10 @@ async function readRequest(request: RelayRequest, route: Route<unknown, unknown>
   if (Number(request.headers['content-length']) > maxBytes) throw requestTooLarge(maxBytes);
   const body = await request.readBody(maxBytes);
   if (body.length > maxBytes) throw requestTooLarge(maxBytes);
-  const json = body === '' ? {} : parseJson(body);
+  const { json, problem } = parseWithin(body || '{}', BODY_VALUES);
   if (route.request.is(json)) return json;
-  const problem = json === undefined ? 'is not JSON' : `has a missing or invalid ${refusedField(route.request, json)}`;
-  throw new SealstreamError('INVALID_REQUEST', `The request ${problem}`);
+  const cause = problem ?? `has a missing or invalid ${refusedField(route.request, json)}`;
+  throw new SealstreamError('INVALID_REQUEST', `The request ${cause}`);
 }
 
 /** Checks from the cheapest up: route, address, token, device, size, shape. It rejects with the refusal. */

@@ -1,6 +1,5 @@
 import { expand, ignoreElements, Observable, switchMap, timer } from 'rxjs';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../core/durations.js';
-import type { Runtime } from '../core/runtime.js';
+import { HOUR_MS, MINUTE_MS } from '../core/durations.js';
 import type { Context } from './context.js';
 import { lockAccounts } from './directory.js';
 import { removeMessages, removeReceipts } from './mail/removal.js';
@@ -15,25 +14,23 @@ const LONGEST_WAIT_MS = HOUR_MS;
 const FORGET_EVERY_MS = 6 * HOUR_MS;
 const ROWS_PER_STEP = 500;
 
-/** The wall clock, except that a jump ahead counts only once it has lasted a day. A wrong date must not delete mail. */
-function cautiousClock({ scheduler, wallNow }: Runtime): () => number {
-  let readings: { at: number; offsetMs: number }[] = [];
-  return () => {
-    const at = scheduler.now();
-    readings = [...readings.filter((reading) => at - reading.at < DAY_MS), { at, offsetMs: wallNow() - at }];
-    return Math.floor(at + Math.min(...readings.map(({ offsetMs }) => offsetMs)));
-  };
+const NEXT_DUE = `SELECT MIN(due) AS due FROM (
+  SELECT MIN(next_expiry) AS due FROM devices UNION ALL SELECT MIN(deliver_by) FROM messages WHERE deliver_by IS NOT NULL
+) AS soonest`;
+
+async function lockDevice(tx: Transaction, { accountId, mailbox }: Device): Promise<Device | undefined> {
+  const account = (await lockAccounts(tx, [accountId])).get(accountId);
+  return account?.devices.find((candidate) => candidate.mailbox === mailbox);
 }
 
 /** Mail expires from the head of a mailbox, so `nextExpiry` stands in for an index on every message. */
-async function expireHead(tx: Transaction, { accountId, mailbox }: Device, now: number): Promise<number> {
-  const account = (await lockAccounts(tx, [accountId])).get(accountId);
-  const device = account?.devices.find((candidate) => candidate.mailbox === mailbox);
+async function expireHead(tx: Transaction, due: Device, now: number): Promise<number> {
+  const device = await lockDevice(tx, due);
   if (!device) return 0;
   const headOf = async (table: string): Promise<{ expired: number[]; nextExpiry: number }> => {
     const rows = await tx.all<{ position: number; expiresAt: number }>(
       `SELECT position, expires_at AS "expiresAt" FROM ${table} WHERE mailbox = ? ORDER BY position LIMIT ?`,
-      mailbox,
+      device.mailbox,
       ROWS_PER_STEP,
     );
     const kept = rows.filter(({ expiresAt }) => expiresAt > now);
@@ -60,12 +57,38 @@ async function* expireMail({ storage, count }: Context, now: number): AsyncGener
   }
 }
 
-async function* dropLeftovers({ storage }: Context, now: number): AsyncGenerator<void> {
+/** Their senders wanted these gone, so they do not count as mail that the device lost. */
+async function dropOverdue(tx: Transaction, due: Device, now: number): Promise<void> {
+  const device = await lockDevice(tx, due);
+  if (!device) return;
+  const statement = `SELECT position FROM messages WHERE mailbox = ? AND deliver_by <= ? LIMIT ${ROWS_PER_STEP}`;
+  const overdue = await tx.all<{ position: number }>(statement, device.mailbox, now);
+  await removeMessages(
+    tx,
+    device,
+    overdue.map(({ position }) => position),
+  );
+  await tx.insert(devices, [device]);
+}
+
+async function* dropOverdueMail({ storage }: Context, now: number): AsyncGenerator<void> {
+  const due = `SELECT ${devices.selection} FROM devices WHERE mailbox IN (
+    SELECT mailbox FROM messages WHERE deliver_by <= ? LIMIT ${ROWS_PER_STEP}) ORDER BY mailbox`;
+  for (let found; (found = await storage.all<Device>(due, now)).length > 0;) {
+    for (const device of found) yield await storage.write((tx) => dropOverdue(tx, device, now));
+  }
+}
+
+async function* dropLeftovers({ storage, clock }: Context, now: number): AsyncGenerator<void> {
   const unheld = 'AND NOT EXISTS (SELECT 1 FROM messages WHERE body_id = bodies.id)';
-  for (const [table, condition] of Object.entries({ links: '', bodies: unheld })) {
+  const kinds = [
+    { table: 'links', condition: '', time: clock.cautiousDate() },
+    { table: 'bodies', condition: unheld, time: now },
+  ];
+  for (const { table, condition, time } of kinds) {
     const due = `SELECT id FROM ${table} WHERE expires_at <= ? ${condition} LIMIT ${ROWS_PER_STEP}`;
-    while ((await storage.all(due, now)).length > 0) {
-      yield void (await storage.write((tx) => tx.all(`DELETE FROM ${table} WHERE id IN (${due})`, now)));
+    while ((await storage.all(due, time)).length > 0) {
+      yield void (await storage.write((tx) => tx.all(`DELETE FROM ${table} WHERE id IN (${due})`, time)));
     }
   }
 }
@@ -84,15 +107,15 @@ async function* forgetPosts({ storage }: Context, now: number): AsyncGenerator<v
 
 /** Deletes what has expired, for as long as it is subscribed to. Any number of nodes may do so at once. */
 export function sweeping(context: Context): Observable<never> {
-  const { storage, runtime, settings } = context;
-  const clock = cautiousClock(runtime);
+  const { storage, runtime, clock, settings } = context;
   let forgotAt = -Infinity;
 
   /** Gives the wait until the next sweep. */
   async function sweep(isStopped: () => boolean): Promise<number> {
-    const now = clock();
-    const chores = [expireMail, dropLeftovers];
-    if (Math.abs(now - forgotAt) >= FORGET_EVERY_MS) {
+    await clock.save();
+    const now = clock.runningTime();
+    const chores = [dropOverdueMail, expireMail, dropLeftovers];
+    if (now - forgotAt >= FORGET_EVERY_MS) {
       chores.push(forgetPosts);
       forgotAt = now;
     }
@@ -100,8 +123,8 @@ export function sweeping(context: Context): Observable<never> {
       const steps = chore(context, now);
       while (!isStopped() && !(await steps.next()).done);
     }
-    const [next] = await storage.all<{ at: number | null }>('SELECT MIN(next_expiry) AS "at" FROM devices');
-    const untilExpiryMs = Math.min((next?.at ?? Infinity) - now, settings.retentionMs);
+    const [next] = await storage.all<{ due: number | null }>(NEXT_DUE);
+    const untilExpiryMs = Math.min((next?.due ?? Infinity) - now, settings.retentionMs);
     return Math.min(LONGEST_WAIT_MS, Math.max(SHORTEST_WAIT_MS, untilExpiryMs));
   }
 

@@ -39,7 +39,7 @@ export function connectionLookup(
     map((connection) => ({ baseUrl: baseUrlOf(relayUrl, connection), features: connection.features ?? [] })),
     tap((lookup) => (cached = { lookup, at: clock.now() })),
     catchError((error: unknown) =>
-      hasCode(error, 'RELAY_UNREACHABLE') && cached && ageMs(cached) <= LOOKUP_FALLBACK_MS
+      hasCode(error, 'RELAY_UNREACHABLE', 'RELAY_UNAVAILABLE') && cached && ageMs(cached) <= LOOKUP_FALLBACK_MS
         ? of(cached.lookup)
         : throwError(() => error),
     ),

@@ -23,8 +23,9 @@ export interface HostedMailboxOptions {
 
 /** The transport to a device's mailbox on a Sealstream Relay. It makes no request until it is subscribed to. */
 export function hostedMailbox(options: HostedMailboxOptions): MailboxTransport {
-  const platform = globalThis as Pick<HostedMailboxOptions, 'fetch' | 'WebSocket'>;
+  const platform = globalThis as Pick<HostedMailboxOptions, 'fetch' | 'WebSocket'> & Pick<Network, 'origin'>;
   return hostedMailboxOver(options, {
+    origin: platform.origin,
     request: platform.fetch && fetchRequests(platform.fetch),
     connect: platform.WebSocket && webSockets(platform.WebSocket),
   });
@@ -39,7 +40,7 @@ export function hostedMailboxOver(options: HostedMailboxOptions, fallback: Parti
   if (!request) throw invalidArgument('hostedMailbox needs a function as its fetch option');
   if (!connect) throw invalidArgument('hostedMailbox needs a class as its WebSocket option');
 
-  const network = { request, connect, release: () => undefined };
+  const network = { origin: fallback.origin, request, connect, release: () => undefined };
   const runtime = { ...systemRuntime, scheduler };
   return mailboxTransport(relayHttp({ relayUrl, network, runtime, getToken: (refused) => options.getToken(refused) }));
 }

@@ -3,13 +3,14 @@ import { hasCode } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { MailboxTransport } from '../mailbox/contract.js';
 import { proofText } from '../wire/accounts.js';
-import type { Acceptance } from '../wire/posts.js';
+import type { Acceptance, Post, PostResult } from '../wire/posts.js';
 import { type Route, routes } from '../wire/routes.js';
 import { deviceTokens } from './device-tokens.js';
 import { mailboxTransport } from './mailbox-transport.js';
 import type { Network } from './network.js';
 import { relayHttp } from './relay-http.js';
 import type { AnonymousCall, RelayCall, RelayCalls } from './relay-server.js';
+import { postSplitter } from './split-posts.js';
 
 /** How this device proves itself. The private keys stay with the client. */
 export interface Prover {
@@ -22,6 +23,15 @@ export interface Prover {
 
 function withoutDuplicate<Result extends Acceptance>(result: Result): Result {
   return { ...result, duplicate: undefined };
+}
+
+/** Takes the time since now off a post's `deliverWithinMs`, for a request that has to wait for another. */
+function countdown({ scheduler }: Runtime): <P extends Pick<Post, 'deliverWithinMs'>>(post: P) => P {
+  const startedAt = scheduler.now();
+  return (post) =>
+    post.deliverWithinMs === undefined
+      ? post
+      : { ...post, deliverWithinMs: Math.max(0, Math.round(post.deliverWithinMs - (scheduler.now() - startedAt))) };
 }
 
 /** Repeats an uncertain request once. The first may have stored what the repeat finds, so `duplicate` says nothing. */
@@ -60,20 +70,30 @@ export function hostedRelay(
     return firstUnlessAborted(http.call(route, body), signal);
   }
 
+  const inParts = postSplitter();
+
+  function sendPosts<Request extends { readonly posts: readonly Post[] }>(
+    route: Route<Request, { results: readonly PostResult[] }>,
+    request: Request,
+    call: AnonymousCall,
+  ): Promise<readonly PostResult[]> {
+    const withTimeLeft = countdown(runtime);
+    return inParts(request.posts, (part) =>
+      repeatIfUncertain(
+        async () => (await ask(route, { ...request, posts: part.map(withTimeLeft) }, call)).results,
+        (results) => results.map(withoutDuplicate),
+      ),
+    );
+  }
+
   const calls: RelayCalls = {
     features: ({ signal }) => firstUnlessAborted(http.features$, signal),
-    send: (posts, call) =>
-      repeatIfUncertain(
-        async () => (await ask(routes.send, { posts }, call)).results,
-        (results) => results.map(withoutDuplicate),
-      ),
-    sendUnidentified: (request, call) =>
-      repeatIfUncertain(
-        async () => (await ask(routes.sendSealed, request, call)).results,
-        (results) => results.map(withoutDuplicate),
-      ),
-    sendMultiRecipientUnidentified: (post, call) =>
-      repeatIfUncertain(() => ask(routes.sendShared, post, call), withoutDuplicate),
+    send: (posts, call) => sendPosts(routes.send, { posts }, call),
+    sendUnidentified: (request, call) => sendPosts(routes.sendSealed, request, call),
+    sendMultiRecipientUnidentified(post, call) {
+      const withTimeLeft = countdown(runtime);
+      return repeatIfUncertain(() => ask(routes.sendShared, withTimeLeft(post), call), withoutDuplicate);
+    },
     keys: {
       async register(registration, call) {
         const { challenge } = await ask(routes.challenge, {}, call);

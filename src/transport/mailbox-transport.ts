@@ -1,9 +1,9 @@
 import { catchError, concatMap, map, merge, of, takeWhile } from 'rxjs';
 import type { MailboxSocketEvent, MailboxTransport } from '../mailbox/contract.js';
 import { reasonOf, retryAfterOf } from '../mailbox/reasons.js';
-import { parseJson } from '../wire/codec.js';
 import { CLOSE_CODES, decodeFrame, PING, PONG, type RelayFrame, relayFrames } from '../wire/frames.js';
-import { FRAME_BYTES } from '../wire/limits.js';
+import { parseWithin } from '../wire/json.js';
+import { FRAME_BYTES, FRAME_VALUES } from '../wire/limits.js';
 import { routes } from '../wire/routes.js';
 import type { SocketEvent } from './network.js';
 import type { RelayHttp } from './relay-http.js';
@@ -58,7 +58,10 @@ function decodeEvent(event: SocketEvent, wallNow: () => number): readonly Mailbo
 function decodeBurst(texts: readonly (string | undefined)[]): readonly MailboxSocketEvent[] {
   const frames: (RelayFrame | 'pong')[] = [];
   for (const text of texts) {
-    const json = text === undefined || text === PONG || text.length > FRAME_BYTES ? undefined : parseJson(text);
+    const json =
+      text === undefined || text === PONG || text.length > FRAME_BYTES
+        ? undefined
+        : parseWithin(text, FRAME_VALUES).json;
     const frame = text === PONG ? PONG : decodeFrame(relayFrames, json);
     if (frame === 'refused') return [{ type: 'received', frames }, closed('frame')];
     if (frame !== 'unknown') frames.push(frame);

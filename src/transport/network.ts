@@ -32,6 +32,8 @@ export type SocketEvent =
 
 /** All the I/O of a client: fetch and WebSocket, undici and ws, or a network of the test harness. */
 export interface Network {
+  /** In a browser, the origin from which the requests come. */
+  readonly origin?: string;
   /** Cold. Emits one whole response, follows no redirect, and aborts when unsubscribed. */
   request(request: HttpRequest): Observable<HttpResponse>;
   /** Cold, and never errors. Unsubscribing drops the socket, once what was sent has been handed to the system. */

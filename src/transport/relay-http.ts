@@ -8,6 +8,7 @@ import { type Route, routes } from '../wire/routes.js';
 import { connectionLookup } from './connection-lookup.js';
 import { REQUEST_DEADLINE_MS } from './limits.js';
 import type { HttpResponse, Network, SocketEvent } from './network.js';
+import { explainRefusedOrigin } from './origin-check.js';
 import { normalizeRelayUrl } from './relay-url.js';
 import { decodeResponse, timedOut, unreachable } from './responses.js';
 
@@ -56,16 +57,19 @@ export function relayHttp(options: {
       }),
     );
 
-  function send<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
+  function request<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
     const { method, path, access } = route;
     const json = method === 'POST' ? JSON.stringify(body) : undefined;
     const headers = {
       ...(json !== undefined && { 'content-type': 'application/json' }),
       ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }),
     };
-    const request = { method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' };
-    return inTime(defer(() => network.request(request)));
+    return defer(() =>
+      network.request({ method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' }),
+    );
   }
+
+  const send: typeof request = (...parameters) => inTime(request(...parameters));
 
   function sendAsDevice<T>(baseUrl: string, route: Route<T, unknown>, body: T): Observable<HttpResponse> {
     const sendWith = (bearer: string): Observable<HttpResponse> => send(baseUrl, route, body, bearer);
@@ -78,9 +82,9 @@ export function relayHttp(options: {
     );
   }
 
-  const connection$ = send(relayUrl, routes.connection, {}).pipe(
-    map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)),
-  );
+  const connection$ = inTime(
+    request(relayUrl, routes.connection, {}).pipe(explainRefusedOrigin(network, relayUrl)),
+  ).pipe(map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)));
   const lookup$ = connectionLookup(relayUrl, connection$, runtime.scheduler);
 
   function openSocket(baseUrl: string, bearer: string): Observable<SocketEvent> {

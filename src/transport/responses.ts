@@ -1,7 +1,8 @@
 import { SECOND_MS } from '../core/durations.js';
-import { SealstreamError } from '../core/errors.js';
-import { type Codec, parseJson, refusedField } from '../wire/codec.js';
-import { RESPONSE_BYTES } from '../wire/limits.js';
+import { type ErrorCode, SealstreamError } from '../core/errors.js';
+import { type Codec, refusedField } from '../wire/codec.js';
+import { parseWithin } from '../wire/json.js';
+import { BODY_VALUES, RESPONSE_BYTES } from '../wire/limits.js';
 import { errorResponse } from '../wire/routes.js';
 import { MAX_RETRY_AFTER_MS, RELAY_MESSAGE_CHARACTERS } from './limits.js';
 import type { HttpResponse } from './network.js';
@@ -11,7 +12,6 @@ export function unreachable(cause: unknown): SealstreamError {
   return new SealstreamError('RELAY_UNREACHABLE', message, { cause, retryable: true });
 }
 
-/** H1. */
 export function timedOut(): SealstreamError {
   return unreachable(new Error('Signal Protocol Relay request timed out'));
 }
@@ -24,19 +24,37 @@ export function responseTooLarge(): SealstreamError {
   return invalidResponse(`is larger than ${RESPONSE_BYTES} bytes`);
 }
 
+/**
+ * The Relay names each of its errors, so an answer that names none is a proxy's, and only its status counts. No such
+ * answer is final but for the size of a request: a gateway's 401 or 404 says nothing of a device or an account.
+ */
+function proxyError(status: number, retryAfterMs?: number): SealstreamError {
+  const error = (code: ErrorCode, what: string, retryable = true): SealstreamError =>
+    new SealstreamError(code, `A proxy in front of the Relay ${what} (status ${status})`, { retryable, retryAfterMs });
+  if (status === 413) return error('REQUEST_TOO_LARGE', 'refused the request as too large', false);
+  if (status === 429) return error('RATE_LIMITED', 'is limiting the rate of requests');
+  if (status === 408 || status >= 500) return error('RELAY_UNAVAILABLE', 'could not get an answer from it');
+  return invalidResponse(
+    `has status ${status} and names no error: check relayUrl, and any proxy on the way`,
+    retryAfterMs,
+  );
+}
+
 /** The body of a successful response. Any other response is thrown, as the error that it stands for. */
 export function decodeResponse<T>(codec: Codec<T>, response: HttpResponse, wallNow: () => number): T {
   const { status } = response;
-  const json = parseJson(response.body);
+  const { json, problem } = parseWithin(response.body, BODY_VALUES);
   if (status >= 200 && status < 300) {
     if (codec.is(json)) return json;
-    throw invalidResponse(json === undefined ? 'is not JSON' : `has an ill-formed ${refusedField(codec, json)}`);
+    if (/^\s*</.test(response.body))
+      throw invalidResponse('is a web page: check relayUrl, and any proxy or sign-in page on the way');
+    throw invalidResponse(problem ?? `has an ill-formed ${refusedField(codec, json)}`);
   }
 
   // A browser shows a redirect that it did not follow as status 0.
   if (status < 400) throw invalidResponse('is a redirect, which is never followed: check relayUrl');
   const retryAfterMs = parseRetryAfter(response.retryAfter, wallNow);
-  if (!errorResponse.is(json)) throw invalidResponse(`has status ${status} and names no error`, retryAfterMs);
+  if (!errorResponse.is(json)) throw proxyError(status, retryAfterMs);
   const { code, message, retryable } = json.error;
   throw new SealstreamError(code, printable(message), { retryable, retryAfterMs });
 }

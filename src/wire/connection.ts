@@ -25,3 +25,7 @@ export const connection: Codec<Connection> = shape(
   { protocolVersion: integer(1) },
   { endpoint: t.string, features: featureList },
 );
+
+/** Tells any web page whether the Relay lists its origin. The HTTP server answers it, not the Relay's core. */
+export const ORIGIN_PATH = '/v1/origin';
+export const originVerdict: Codec<{ readonly allowed: boolean }> = t.type({ allowed: t.boolean });

@@ -1,7 +1,9 @@
 import * as t from 'io-ts';
 import { type Codec, list } from './codec.js';
-import { IDS_PER_ACK, PAGE_RECEIPTS } from './limits.js';
+import { IDS_PER_ACK, PAGE_MESSAGES, PAGE_RECEIPTS } from './limits.js';
 import {
+  type FailedEntry,
+  failedEntry,
   type MailboxMessage,
   mailboxMessage,
   messageId,
@@ -28,7 +30,8 @@ export const CLOSE_CODES = {
 export type RelayFrame =
   | { readonly type: 'durable-message'; readonly message: MailboxMessage; readonly more?: boolean }
   | { readonly type: 'ephemeral-message'; readonly message: MailboxMessage }
-  | { readonly type: 'delivery-receipt'; readonly receipts: readonly RelayReceipt[] };
+  | { readonly type: 'delivery-receipt'; readonly receipts: readonly RelayReceipt[] }
+  | { readonly type: 'failed-entries'; readonly failedEntries: readonly FailedEntry[] };
 
 /** A frame from the client, `ping` aside. */
 export type ClientFrame =
@@ -41,6 +44,7 @@ export const relayFrames: ReadonlyMap<string, Codec<RelayFrame>> = new Map<strin
   ['durable-message', t.type({ type: t.literal('durable-message'), message: mailboxMessage })],
   ['ephemeral-message', t.type({ type: t.literal('ephemeral-message'), message: mailboxMessage })],
   ['delivery-receipt', t.type({ type: t.literal('delivery-receipt'), receipts: list(relayReceipt, 0, PAGE_RECEIPTS) })],
+  ['failed-entries', t.type({ type: t.literal('failed-entries'), failedEntries: list(failedEntry, 0, PAGE_MESSAGES) })],
 ]);
 
 export const clientFrames: ReadonlyMap<string, Codec<ClientFrame>> = new Map<string, Codec<ClientFrame>>([

@@ -1,5 +1,5 @@
 import * as t from 'io-ts';
-import { base64, type Codec, integer, list, text, timestamp } from './codec.js';
+import { base64, type Codec, integer, list, shape, text, timestamp } from './codec.js';
 import { accountId } from './keys.js';
 import { GROUP_MEMBERS } from './limits.js';
 
@@ -23,6 +23,8 @@ export interface GroupHistory {
   readonly revisions: readonly { readonly revision: string; readonly at: number }[];
   /** The page was cut short: ask again. */
   readonly more: boolean;
+  /** The number of the last revision that the caller may read. After a restore it can be below the caller's own. */
+  readonly head?: number;
 }
 
 /** What a member needs to make group send tokens. */
@@ -50,10 +52,10 @@ export const groupChange: Codec<GroupChange> = t.type({
   promoted: accounts,
 });
 
-export const groupHistory: Codec<GroupHistory> = t.type({
-  revisions: list(t.type({ revision, at: timestamp }), 0, 100),
-  more: t.boolean,
-});
+export const groupHistory: Codec<GroupHistory> = shape(
+  { revisions: list(t.type({ revision, at: timestamp }), 0, 100), more: t.boolean },
+  { head: integer(0) },
+);
 
 export const groupEndorsements: Codec<GroupEndorsements> = t.type({
   members: accounts,

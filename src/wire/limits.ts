@@ -9,6 +9,10 @@ export const IDS_PER_ACK = 100;
 export const IDS_PER_RECEIPT = 100;
 export const FRAME_BYTES = 1024 * 1024;
 export const RESPONSE_BYTES = 8 * 1024 * 1024;
+/** What parsing JSON costs follows its nesting and its number of values, far more than its size. */
+export const JSON_DEPTH = 32;
+export const BODY_VALUES = 50_000;
+export const FRAME_VALUES = 10_000;
 
 export const POSTS_PER_REQUEST = 100;
 export const ACCOUNTS_PER_CLAIM = 100;

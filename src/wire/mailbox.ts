@@ -74,6 +74,8 @@ export const relayReceipt: t.Type<RelayReceipt> = t.type({
   deliveredAt: timestamp,
 });
 
+export const failedEntry: t.Type<FailedEntry> = t.type({ messageId, reason: t.string });
+
 export const pullRequest: Codec<{ readonly cursor?: string }> = t.partial({ cursor: t.string });
 
 export const mailboxPage: Codec<MailboxPage> = shape(
@@ -82,7 +84,7 @@ export const mailboxPage: Codec<MailboxPage> = shape(
     receipts: list(relayReceipt, 0, PAGE_RECEIPTS),
     nextCursor: t.string,
     retainedWork: t.boolean,
-    failedEntries: t.readonlyArray(t.type({ messageId, reason: t.string })),
+    failedEntries: t.readonlyArray(failedEntry),
   },
 );
 

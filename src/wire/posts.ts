@@ -18,6 +18,11 @@ export interface Post {
   readonly ephemeral?: boolean;
   /** Leave a Relay receipt for the sender when a device acknowledges. Ignored on a sealed post. */
   readonly relayReceipt?: boolean;
+  /**
+   * Serve it to nobody once this much time has passed. At 0, a post that is no repeat is refused with `SEND_EXPIRED`.
+   * It needs the feature `deliver-within`.
+   */
+  readonly deliverWithinMs?: number;
 }
 
 /** Posts for one account, sent with no device token. */
@@ -37,6 +42,8 @@ export interface SharedPost {
   readonly groupId: string;
   /** A post for an older revision is refused with `GROUP_CONFLICT`, so that no removed member gets it. */
   readonly revision: number;
+  /** As in a {@link Post}. */
+  readonly deliverWithinMs?: number;
 }
 
 /** A definite refusal: nothing was stored. */
@@ -68,6 +75,7 @@ export interface SharedPostResult extends Acceptance {
 }
 
 const key = text(16, 128, /^[\w-]+$/);
+const deliverWithinMs = integer(0);
 const groupToken = base64(256);
 // The Relay checks size and encoding itself, since its envelope limit is settable and has its own code.
 const envelope = text(1, Infinity);
@@ -75,14 +83,17 @@ const envelope = text(1, Infinity);
 export const posts: t.Type<readonly Post[]> = list(
   shape(
     { key, accountId, envelopes: list(t.type({ deviceId, registrationId, envelope }), 0, DEVICES_PER_ACCOUNT) },
-    { partial: t.boolean, ephemeral: t.boolean, relayReceipt: t.boolean },
+    { partial: t.boolean, ephemeral: t.boolean, relayReceipt: t.boolean, deliverWithinMs },
   ),
   1,
   POSTS_PER_REQUEST,
 );
 
 export const sealedPosts: Codec<SealedPosts> = shape({ posts }, { accessKey, groupToken });
-export const sharedPost: Codec<SharedPost> = t.type({ key, envelope, groupToken, groupId, revision: integer(1) });
+export const sharedPost: Codec<SharedPost> = shape(
+  { key, envelope, groupToken, groupId, revision: integer(1) },
+  { deliverWithinMs },
+);
 
 export const errorCode = text(1, 64, /^[A-Z][A-Z0-9_]*$/);
 const devices = list(deviceRef, 0, DEVICES_PER_ACCOUNT);

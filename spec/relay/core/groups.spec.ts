@@ -63,7 +63,7 @@ describe('Relay groups', () => {
     await group.change(alice, 2, { removed: [bob] });
     await group.change(alice, 3);
     expect(revisionsOf(await history(bob))).to.eql(['r1', 'r2']);
-    expect(await history(bob, 2)).to.eql({ revisions: [], more: false });
+    expect(await history(bob, 2)).to.eql({ revisions: [], more: false, head: 2 });
     expect((await endorse(alice)).members).not.to.include(bob.accountId);
     expect(await refusalOf(endorse(bob))).to.equal('403 NOT_A_MEMBER');
     expect(await refusalOf(history(dave))).to.equal('404 UNKNOWN_GROUP');

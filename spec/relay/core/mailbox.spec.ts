@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../src/core/durations.js';
+import { MINUTE_MS, SECOND_MS } from '../../../src/core/durations.js';
 import { cleanUps } from '../support/server.js';
 import { START, virtualRelay } from '../support/virtual-relay.js';
 import { idsOf, numbered, postTo, refusalOf, textsOf } from '../support/wire-client.js';
@@ -71,7 +71,7 @@ describe('Relay mailboxes', () => {
     expect(textsOf((await bob.pull()).messages)).to.eql(['first', 'second']);
   });
 
-  it('lists a message that fails its checksum, keeps it, and serves those behind it', async () => {
+  it('[P5] lists a message that fails its checksum, in a page and on a socket, keeps it, and serves those behind it', async () => {
     await start();
     await alice.send(bob, ['head', 'sender', 'body'.repeat(20_000), 'good']);
     const ids = idsOf((await bob.pull()).messages);
@@ -80,7 +80,8 @@ describe('Relay mailboxes', () => {
     await run("UPDATE bodies SET content = 'AAAA'");
     const page = await bob.pull();
     expect(textsOf(page.messages)).to.eql(['good']);
-    expect(textsOf((await relay.connect(bob)).messages)).to.eql(['good']);
+    const socket = await relay.connect(bob);
+    expect([textsOf(socket.messages), idsOf(socket.failedEntries)]).to.eql([['good'], ids.slice(0, 3)]);
     await bob.acknowledge(page);
     const rest = await bob.pull();
     expect(idsOf(rest.failedEntries)).to.eql(ids.slice(0, 3));
@@ -153,15 +154,5 @@ describe('Relay mailboxes', () => {
     expect(await alice.send(bob, ['fits'])).to.eql([{ duplicate: false, expiresAt: START + 40 * MINUTE_MS }]);
     await relay.advance(10 * MINUTE_MS);
     expect((await bob.call('keyStatus')).expiredMessageCount).to.equal(1202);
-  });
-
-  it('deletes nothing over a clock that jumps a year ahead, until the jump has lasted a day', async () => {
-    await start();
-    await alice.send(bob, ['hi']);
-    relay.clock.skewMs = 365 * DAY_MS;
-    await relay.advance(23 * HOUR_MS);
-    expect([await relay.rowCount('messages'), await relay.rowCount('accepted_posts')]).to.eql([1, 1]);
-    await relay.advance(2 * HOUR_MS);
-    expect(await relay.rowCount('messages')).to.equal(0);
   });
 });

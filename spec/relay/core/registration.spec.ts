@@ -40,6 +40,13 @@ describe('Relay registration', () => {
     expect(await relay.rowCount('accounts')).to.equal(0);
   });
 
+  it('refuses a new name that hides a character, and shows the character', async () => {
+    const relay = await virtualRelay(later);
+    const { code, message } = await errorOf(relay.join('\u2068+44 7700 900123\u2069'));
+    expect([code, await relay.rowCount('accounts')]).to.eql(['INVALID_ARGUMENT', 0]);
+    expect(message).to.include(String.raw`"\u2068+44 7700 900123\u2069"`);
+  });
+
   it('issues sender certificates under the trust root, on every node', async () => {
     const relay = await virtualRelay(later);
     const alice = await relay.join('alice');
@@ -87,6 +94,50 @@ describe('Relay registration', () => {
       await relay.advance(10 * MINUTE_MS);
       expect((await alice.register()).deviceId).to.equal(1);
       expect((await alice.link()).deviceId).to.equal(2);
+    });
+
+    const joinAs = async (relay, sub, claims = {}) => relay.join(sub, { assertion: await jwt({ sub, ...claims }) });
+
+    it('[F28] gives an account to no other subject that folds to its name', async () => {
+      const relay = await virtualRelay(later, { registration });
+      const owner = await joinAs(relay, 'mass@x.de');
+      for (const sub of ['maß@x.de', 'Mass@x.de', ' mass@x.de']) {
+        expect(await refusalOf(joinAs(relay, sub, { reregister: true }))).to.equal('409 ACCOUNT_EXISTS');
+      }
+      await owner.link();
+      expect(await refusalOf(joinAs(relay, 'maß@x.de', { reregister: true }))).to.equal('409 ACCOUNT_EXISTS');
+      expect((await joinAs(relay, 'mass@x.de', { reregister: true })).deviceId).to.equal(3);
+      expect(JSON.stringify(await relay.storage.all('SELECT * FROM accounts'))).not.to.include('x.de');
+    });
+
+    it('[F28] binds an account that has no subject at its next JWT, but not at one that it refuses', async () => {
+      const relay = await virtualRelay(later, { registration });
+      const unbind = () => relay.storage.write((tx) => tx.all('UPDATE accounts SET subject_hash = NULL'));
+      await joinAs(relay, 'mass@x.de');
+      await unbind();
+      expect(await refusalOf(joinAs(relay, 'maß@x.de'))).to.equal('409 ACCOUNT_EXISTS');
+      const owner = await joinAs(relay, 'mass@x.de', { reregister: true });
+      expect(await refusalOf(joinAs(relay, 'maß@x.de', { reregister: true }))).to.equal('409 ACCOUNT_EXISTS');
+      await unbind();
+      await owner.register();
+      expect(await refusalOf(joinAs(relay, 'maß@x.de', { reregister: true }))).to.equal('409 ACCOUNT_EXISTS');
+    });
+
+    it('lets an account that already has a hidden character in its name sign in, link and register anew', async () => {
+      const relay = await virtualRelay(later, { registration });
+      const name = 'ann\u00a0lee';
+      const old = relay.newDevice(name);
+      await relay.storage.write(async (tx) => {
+        await tx.all("INSERT INTO accounts VALUES (?, ?, '', 0, 1, NULL)", old.accountId, old.identityKey);
+        await tx.all(
+          'INSERT INTO devices VALUES (99, ?, 1, ?, 1, 0, 0, 0, 0, 0, 0, NULL)',
+          old.accountId,
+          old.deviceKey,
+        );
+      });
+      await (await old.register()).signIn();
+      expect((await old.link()).deviceId).to.equal(2);
+      expect((await joinAs(relay, name, { reregister: true })).deviceId).to.equal(3);
     });
 
     it('[K7] revokes all the old devices, tokens, prekeys, links and mail of a name registered anew', async () => {

@@ -85,15 +85,17 @@ async function connect(core, protocols, settle) {
     withMore: [],
     ephemerals: [],
     receipts: [],
+    failedEntries: [],
     pongs: 0,
     buffered: 0,
     closeCode: undefined,
   };
   const take = (text) => {
     if (text === 'pong') return socket.pongs++;
-    const { type, message, more, receipts } = JSON.parse(text);
+    const { type, message, more, receipts, failedEntries } = JSON.parse(text);
     if (more) socket.withMore.push(message);
     if (type === 'delivery-receipt') socket.receipts.push(...receipts);
+    else if (type === 'failed-entries') socket.failedEntries.push(...failedEntries);
     else socket[type === 'durable-message' ? 'messages' : 'ephemerals'].push(message);
   };
   socket.listener = handshake.attach({

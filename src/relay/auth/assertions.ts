@@ -1,16 +1,30 @@
 import type { JWTPayload, JWTVerifyGetKey } from 'jose';
+import { SECOND_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
 import { accountIdOf, accountName } from '../../wire/account-name.js';
 import type { Context } from '../context.js';
+import { paced } from '../paced.js';
 import type { JwtRegistration } from '../settings.js';
 
 const CLOCK_TOLERANCE_S = 30;
+const KEY_RELOAD_PAUSE_MS = SECOND_MS;
+/** What a key that the backend has just published looks like, with and without a key id. */
+const UNKNOWN_KEY = ['ERR_JWKS_NO_MATCHING_KEY', 'ERR_JWS_SIGNATURE_VERIFICATION_FAILED'];
+
+/** What an assertion allows. */
+export interface Permit {
+  readonly mayReregister: boolean;
+  /** A keyed hash of the JWT's subject as it was spelled. Several subjects can fold to one account name. */
+  readonly subjectHash: string | null;
+}
+
+export const NO_PERMIT: Permit = { mayReregister: false, subjectHash: null };
 
 /** Resolves if `assertion` allows the account to be registered. */
-export type Vouch = (accountId: string, assertion?: string) => Promise<{ mayReregister: boolean }>;
+export type Vouch = (accountId: string, assertion?: string) => Promise<Permit>;
 
-const refused = (cause: string): SealstreamError =>
-  new SealstreamError('ASSERTION_REFUSED', `The identity assertion ${cause}`);
+const refused = (cause: string, retryable = false): SealstreamError =>
+  new SealstreamError('ASSERTION_REFUSED', `The identity assertion ${cause}`, { retryable });
 
 /** The assertion's own faults. Any other failure is in reaching the backend's keys, and may pass. */
 const CAUSES: Partial<Record<string, string>> = {
@@ -30,7 +44,8 @@ function explain(error: unknown): SealstreamError {
     return refused(`${reason === 'missing' ? 'lacks the' : 'has a wrong'} "${claim}" claim`);
   }
   const cause = CAUSES[code];
-  if (cause) return refused(cause);
+  // A cache in front of the backend may not show a new key yet.
+  if (cause) return refused(cause, code === 'ERR_JWKS_NO_MATCHING_KEY');
   const message = 'The Relay cannot get the keys that sign identity assertions';
   return new SealstreamError('RELAY_UNAVAILABLE', message, { cause: error, retryable: true });
 }
@@ -43,22 +58,38 @@ function isSubject({ sub }: JWTPayload, accountId: string): boolean {
   }
 }
 
-async function byJwt({ jwksUrl, secret, issuer, audience }: JwtRegistration, { runtime }: Context): Promise<Vouch> {
+async function byJwt(
+  { jwksUrl, secret, issuer, audience }: JwtRegistration,
+  { runtime, secrets }: Context,
+): Promise<Vouch> {
   const { createRemoteJWKSet, jwtVerify } = await import('jose');
-  const key: JWTVerifyGetKey = jwksUrl ? createRemoteJWKSet(new URL(jwksUrl)) : () => Buffer.from(secret ?? '');
+  const keySet = jwksUrl ? createRemoteJWKSet(new URL(jwksUrl)) : undefined;
+  const reloadKeys = keySet && paced(() => keySet.reload(), KEY_RELOAD_PAUSE_MS);
+  const key: JWTVerifyGetKey = keySet ?? (() => Buffer.from(secret ?? ''));
   const algorithms = jwksUrl ? undefined : ['HS256', 'HS384', 'HS512'];
   const rules = { issuer, audience, algorithms, requiredClaims: ['exp', 'sub'], clockTolerance: CLOCK_TOLERANCE_S };
+
+  async function verify(assertion: string): Promise<{ payload: JWTPayload }> {
+    const attempt = (): Promise<{ payload: JWTPayload }> =>
+      jwtVerify(assertion, key, { ...rules, currentDate: new Date(runtime.wallNow()) });
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!reloadKeys || !UNKNOWN_KEY.includes((error as { code?: string }).code ?? '')) throw error;
+      return reloadKeys().then(attempt);
+    }
+  }
+
   return async (accountId, assertion) => {
     if (assertion === undefined) throw refused('is missing: this Relay needs one, from getIdentityAssertion');
-    const verifying = jwtVerify(assertion, key, { ...rules, currentDate: new Date(runtime.wallNow()) });
-    const { payload } = await runtime.hold(verifying).catch((error: unknown) => Promise.reject(explain(error)));
+    const { payload } = await runtime.hold(verify(assertion)).catch((error: unknown) => Promise.reject(explain(error)));
     if (!isSubject(payload, accountId)) throw refused('is for another account');
-    return { mayReregister: payload.reregister === true };
+    return { mayReregister: payload.reregister === true, subjectHash: secrets.sign(`subject ${payload.sub}`) };
   };
 }
 
 export function createVouch(context: Context): Promise<Vouch> {
   const { registration = 'open' } = context.settings;
   if (registration !== 'open') return context.runtime.hold(byJwt(registration, context));
-  return Promise.resolve(() => Promise.resolve({ mayReregister: false }));
+  return Promise.resolve(() => Promise.resolve(NO_PERMIT));
 }

@@ -2,9 +2,9 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { PublicKey } from '@signalapp/libsignal-client';
 import { HOUR_MS, MINUTE_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
-import { fromBase64 } from '../bytes.js';
+import { fromBase64, toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
-import { deviceRevoked, findDevice } from '../directory.js';
+import { findDevice, refuseUnknown } from '../directory.js';
 import type { Device } from '../storage/tables.js';
 
 export const TOKEN_LIFETIME_MS = HOUR_MS;
@@ -57,9 +57,9 @@ export function checkProof(text: string, key: string, signature: string): void {
 
 /** The device is looked up every time, so that a removal takes effect at once on every node. */
 export async function authenticate(context: Context, token = ''): Promise<Device> {
-  const [accountId, deviceId, keyTag] = fieldsOf(context, 'token', token) ?? [];
+  const [accountId, deviceId, keyTag = ''] = fieldsOf(context, 'token', token) ?? [];
   if (!accountId) throw new SealstreamError('UNAUTHORIZED', 'The device token is missing, invalid or expired');
   const device = await findDevice(context.storage, accountId, Number(deviceId));
-  if (!device || keyTagOf(device) !== keyTag) throw deviceRevoked();
-  return device;
+  if (device && keyTagOf(device) === keyTag) return device;
+  return refuseUnknown(context.storage, { accountId, deviceKey: toBase64(Buffer.from(keyTag, 'base64url')) });
 }

@@ -1,17 +1,22 @@
 import { crc32 } from 'node:zlib';
+import { HOUR_MS } from '../../core/durations.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { Device } from '../storage/tables.js';
 
 const POSITIONS_PER_MS = 1000;
+const LONGEST_STEP = 2 ** 20;
 const RECEIPT_ID_LENGTH = 43;
 
 /**
  * Gives a new message or receipt its place in a locked mailbox. Positions keep up with the clock, so that a database
  * restored from a backup reuses no id that a client has seen, and no stored cursor lies ahead of new mail.
  */
-export function takePosition(device: Device, now: number, expiresAt: number): number {
+export function takePosition(device: Device, date: number, expiresAt: number): number {
   device.nextExpiry = Math.min(device.nextExpiry ?? expiresAt, expiresAt);
-  device.lastPosition = Math.max(device.lastPosition + 1, now * POSITIONS_PER_MS);
+  // After a wrong date the positions are ahead of the clock. Steps that depend on it still differ after a restore.
+  const isAhead = device.lastPosition > (date + HOUR_MS) * POSITIONS_PER_MS;
+  const step = isAhead ? 1 + (date % LONGEST_STEP) : 1;
+  device.lastPosition = Math.max(device.lastPosition + step, date * POSITIONS_PER_MS);
   return device.lastPosition;
 }
 

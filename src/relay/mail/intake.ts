@@ -27,6 +27,7 @@ export interface Delivery {
   readonly partial?: boolean;
   readonly ephemeral?: boolean;
   readonly relayReceipt?: boolean;
+  readonly deliverWithinMs?: number;
 }
 
 export const copyOf = ({ deviceId, registrationId, envelope }: DeviceRef & { envelope: string }): Copy =>
@@ -40,11 +41,30 @@ const sizeOf = ({ head, tail = '' }: Copy): number => decodedSize(head) + decode
 interface Batch {
   readonly tx: Transaction;
   readonly sender?: Device;
-  readonly now: number;
+  readonly date: number;
+  /** Recipients check a sender certificate against this, so it must not run ahead. */
+  readonly enqueuedAt: number;
+  readonly runningTime: number;
   readonly expiresAt: number;
   readonly messages: Message[];
   readonly bodies: Map<string, Body & { checksum: number }>;
   readonly recipients: Set<Device>;
+}
+
+function openBatch({ runtime, clock, settings }: Context, tx: Transaction, sender?: Device): Batch {
+  const [date, enqueuedAt, runningTime] = [Math.floor(runtime.wallNow()), clock.cautiousDate(), clock.runningTime()];
+  const expiresAt = runningTime + settings.retentionMs;
+  return {
+    tx,
+    sender,
+    date,
+    enqueuedAt,
+    runningTime,
+    expiresAt,
+    messages: [],
+    bodies: new Map(),
+    recipients: new Set(),
+  };
 }
 
 /** The key stays in the clear after its scope, so that keys which rise over time land on the same pages. */
@@ -91,8 +111,14 @@ function bodyOf({ bodies, expiresAt }: Batch, content: string): Body & { checksu
   return body;
 }
 
-function store(batch: Batch, { key, relayReceipt }: Delivery, copy: Copy, device: Device): void {
-  const { now, expiresAt } = batch;
+function store(
+  batch: Batch,
+  { key, relayReceipt, deliverWithinMs = Infinity }: Delivery,
+  copy: Copy,
+  device: Device,
+): void {
+  const { date, enqueuedAt, runningTime, expiresAt } = batch;
+  const deliverBy = runningTime + deliverWithinMs;
   const sender = batch.sender ? formatAddress(batch.sender) : null;
   const receiptMailbox = relayReceipt && batch.sender ? batch.sender.mailbox : null;
   const body = copy.tail ? bodyOf(batch, copy.tail) : undefined;
@@ -102,9 +128,10 @@ function store(batch: Batch, { key, relayReceipt }: Delivery, copy: Copy, device
   batch.recipients.add(device);
   batch.messages.push({
     mailbox: device.mailbox,
-    position: takePosition(device, now, expiresAt),
-    enqueuedAt: now,
+    position: takePosition(device, date, expiresAt),
+    enqueuedAt,
     expiresAt,
+    deliverBy: deliverBy < expiresAt ? deliverBy : null,
     size,
     checksum: checksumOf(sender, copy.head, body?.checksum),
     sender,
@@ -115,9 +142,9 @@ function store(batch: Batch, { key, relayReceipt }: Delivery, copy: Copy, device
   });
 }
 
-function pass({ tx, sender, now }: Batch, _: Delivery, { head, tail = '' }: Copy, { mailbox }: Device): void {
+function pass({ tx, sender, enqueuedAt }: Batch, _: Delivery, { head, tail = '' }: Copy, { mailbox }: Device): void {
   const from = sender && { accountId: sender.accountId, deviceId: sender.deviceId };
-  const message = { messageId: randomUUID(), sender: from, envelope: head + tail, enqueuedAt: now };
+  const message = { messageId: randomUUID(), sender: from, envelope: head + tail, enqueuedAt };
   tx.publish({ type: 'ephemeralPosted', mailbox, message });
 }
 
@@ -147,9 +174,7 @@ export async function takeIn(
     );
     await veto?.(tx, earlier.length);
 
-    const now = Math.floor(context.runtime.wallNow());
-    const expiresAt = now + context.settings.retentionMs;
-    const batch: Batch = { tx, sender, now, expiresAt, messages: [], bodies: new Map(), recipients: new Set() };
+    const batch = openBatch(context, tx, sender);
     const expiries = new Map(earlier.map((post) => [post.id, post.expiresAt]));
     const accepted: AcceptedPost[] = [];
     const stale = new Set<Listing>();
@@ -157,6 +182,7 @@ export async function takeIn(
     const results = deliveries.map((delivery, index): PostResult => {
       const id = ids[index] as string;
       if (!delivery.ephemeral && expiries.has(id)) return { duplicate: true, expiresAt: expiries.get(id) };
+      if (delivery.deliverWithinMs === 0) return { refused: { code: 'SEND_EXPIRED' } };
       const account = accounts.get(delivery.accountId);
       if (!account) return { refused: { code: 'UNKNOWN_ACCOUNT' } };
       const to = stale.has(account) ? undefined : addressees(account, delivery, sender);
@@ -167,8 +193,9 @@ export async function takeIn(
       const deliver = delivery.ephemeral ? pass : store;
       delivery.copies.forEach((copy, at) => deliver(batch, delivery, copy, to[at] as Device));
       if (delivery.ephemeral) return {};
+      const expiresAt = batch.date + Math.min(context.settings.retentionMs, delivery.deliverWithinMs ?? Infinity);
       expiries.set(id, expiresAt);
-      accepted.push({ id, acceptedAt: now, expiresAt });
+      accepted.push({ id, acceptedAt: batch.runningTime, expiresAt });
       return { duplicate: false, expiresAt };
     });
     await write(batch, accepted);

@@ -8,8 +8,11 @@ import { checksumOf, checksumOfBody, parseAddress, receiptIdOf } from './entries
 /** Leaves room in a page for 32 full receipts and for the JSON around 100 envelopes, and allows for base64. */
 const PAGE_ENVELOPE_BYTES = ((PAGE_BYTES - 512 * 1024) * 3) / 4;
 
+/** Of a message, given the running time. */
+export const IS_IN_TIME = '(deliver_by IS NULL OR deliver_by > ?)';
+
 const MESSAGES = `SELECT position, enqueued_at AS "enqueuedAt", size, checksum, sender, body_id AS "bodyId", head
-  FROM messages WHERE mailbox = ? AND position > ? ORDER BY position LIMIT ?`;
+  FROM messages WHERE mailbox = ? AND position > ? AND ${IS_IN_TIME} ORDER BY position LIMIT ?`;
 const RECEIPTS = `SELECT ${receipts.selection} FROM receipts WHERE mailbox = ? AND position > ? ORDER BY position LIMIT ?`;
 
 /** A run of a mailbox, oldest first. */
@@ -53,7 +56,7 @@ export async function readMessages(
   after: number,
   limit: number,
 ): Promise<Stretch<MailboxMessage> & { failed: readonly FailedEntry[] }> {
-  const found = await context.storage.all<Row>(MESSAGES, mailbox, after, limit + 1);
+  const found = await context.storage.all<Row>(MESSAGES, mailbox, after, context.clock.runningTime(), limit + 1);
   const rows = fitting(found, limit);
   const bodies = await readBodies(context.storage, rows);
   const items: MailboxMessage[] = [];

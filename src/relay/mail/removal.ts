@@ -57,7 +57,7 @@ async function leaveReceipts(context: Context, tx: Transaction, by: Device, remo
   if (owed.length === 0) return;
   const senders = await tx.all<Device>(DEVICES, [...new Set(owed.map(({ receiptMailbox }) => Number(receiptMailbox)))]);
   const deliveredAt = Math.floor(context.runtime.wallNow());
-  const expiresAt = deliveredAt + context.settings.retentionMs;
+  const expiresAt = context.clock.runningTime() + context.settings.retentionMs;
   const rows: Receipt[] = [];
   for (const sender of senders) {
     const { mailbox } = sender;

@@ -1,11 +1,10 @@
 import { PublicKey, SenderCertificate } from '@signalapp/libsignal-client';
-import { SealstreamError } from '../../core/errors.js';
 import { proofText } from '../../wire/accounts.js';
 import { CERTIFICATE_LIFETIME_MS } from '../../wire/limits.js';
 import { checkChallenge, checkProof, issueChallenge, issueToken, TOKEN_LIFETIME_MS } from '../auth/credentials.js';
 import { fromBase64, toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
-import { deviceRevoked, findDevice, readAccounts, refuseRevoked } from '../directory.js';
+import { deviceRevoked, findDevice, readAccounts, refuseUnknown } from '../directory.js';
 import type { Handlers } from './handlers.js';
 
 export function authRoutes(context: Context): Handlers<'challenge' | 'token' | 'certificate'> {
@@ -20,8 +19,7 @@ export function authRoutes(context: Context): Handlers<'challenge' | 'token' | '
       if (device?.deviceKey === request.deviceKey) {
         return { token: issueToken(context, device), expiresInMs: TOKEN_LIFETIME_MS };
       }
-      await refuseRevoked(storage, request);
-      throw new SealstreamError('UNAUTHORIZED', 'This Relay does not know the device');
+      return refuseUnknown(storage, request);
     },
 
     async certificate(_, { caller: { accountId, deviceId, mailbox } }) {

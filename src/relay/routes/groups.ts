@@ -36,6 +36,7 @@ async function history(sql: Reader, groupId: string, after: number, last: number
   return {
     revisions: await sql.all(`SELECT revision, accepted_at AS "at" ${span}`, groupId, after, end),
     more: end < last,
+    head: last,
   };
 }
 

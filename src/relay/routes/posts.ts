@@ -16,9 +16,9 @@ export function checkEnvelope(envelope: string): void {
   if (!isBase64(envelope)) throw new SealstreamError('INVALID_REQUEST', 'An envelope is not base64');
 }
 
-function deliveryOf({ key, accountId, envelopes, partial, ephemeral, relayReceipt }: Post): Delivery {
+function deliveryOf({ key, accountId, envelopes, partial, ephemeral, relayReceipt, deliverWithinMs }: Post): Delivery {
   envelopes.forEach(({ envelope }) => checkEnvelope(envelope));
-  return { key, accountId, copies: envelopes.map(copyOf), partial, ephemeral, relayReceipt };
+  return { key, accountId, copies: envelopes.map(copyOf), partial, ephemeral, relayReceipt, deliverWithinMs };
 }
 
 async function isAdmitted(context: Context, accountId: string, shown: SealedPosts): Promise<boolean> {

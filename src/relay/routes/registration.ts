@@ -1,8 +1,9 @@
 import { SealstreamError } from '../../core/errors.js';
 import { accountIdOf, accountName } from '../../wire/account-name.js';
 import { proofText, type ProvenRegistration, type Registration } from '../../wire/accounts.js';
+import { checkNewName } from '../../wire/hidden-characters.js';
 import { MAX_DEVICE_ID } from '../../wire/limits.js';
-import type { Vouch } from '../auth/assertions.js';
+import { NO_PERMIT, type Permit, type Vouch } from '../auth/assertions.js';
 import { checkChallenge, checkProof } from '../auth/credentials.js';
 import { hashOfAccessKey } from '../auth/secrets.js';
 import type { Context } from '../context.js';
@@ -47,16 +48,25 @@ async function joined(tx: Transaction, account: Listing, request: Registration, 
   return account;
 }
 
-async function founded(tx: Transaction, old: Listing, request: Registration, mayReregister: boolean): Promise<Account> {
-  if (old.devices.length > 0) {
-    if (!mayReregister) throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken');
-    await revoke(tx, old.devices);
+async function founded(tx: Transaction, old: Listing, request: Registration, permit: Permit): Promise<Account> {
+  const { mayReregister, subjectHash } = permit;
+  if (old.subjectHash !== null && old.subjectHash !== subjectHash) {
+    throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken, by a user with another JWT subject');
   }
+  if (old.devices.length === 0) checkNewName(accountName(request.account));
+  else if (mayReregister) await revoke(tx, old.devices);
+  else throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken');
   const { identityKey, accessKey, sealedFromAnyone = false } = request;
-  return { ...old, identityKey, accessKeyHash: hashOfAccessKey(accessKey), sealedFromAnyone: Number(sealedFromAnyone) };
+  return {
+    ...old,
+    subjectHash,
+    identityKey,
+    accessKeyHash: hashOfAccessKey(accessKey),
+    sealedFromAnyone: Number(sealedFromAnyone),
+  };
 }
 
-async function register(tx: Transaction, request: Registration, mayReregister: boolean, now: number): Promise<number> {
+async function register(tx: Transaction, request: Registration, permit: Permit, now: number): Promise<number> {
   const { accountId, deviceKey, registrationId } = request;
   // A row to lock, for two who want one name at once. It is rolled back with a refusal.
   await tx.all(BLANK_ACCOUNT, accountId);
@@ -64,9 +74,7 @@ async function register(tx: Transaction, request: Registration, mayReregister: b
   const earlier = await earlierAnswer(tx, request, before);
   if (earlier !== undefined) return earlier;
 
-  const account = await (request.linkId
-    ? joined(tx, before, request, now)
-    : founded(tx, before, request, mayReregister));
+  const account = await (request.linkId ? joined(tx, before, request, now) : founded(tx, before, request, permit));
   const deviceId = nextDeviceId(before);
   const [{ mailbox }] = (await tx.all(
     'UPDATE relay SET last_mailbox = last_mailbox + 1 RETURNING last_mailbox AS mailbox',
@@ -84,8 +92,15 @@ export function registrationRoute(context: Context, vouch: Vouch): Handlers<'reg
   const { storage, runtime, secrets } = context;
 
   async function registerAnew(request: Registration): Promise<number> {
-    const vouched = request.linkId ? undefined : await vouch(request.accountId, request.assertion);
-    return storage.write((tx) => register(tx, request, vouched?.mayReregister ?? false, Math.floor(runtime.wallNow())));
+    const permit = request.linkId ? NO_PERMIT : await vouch(request.accountId, request.assertion);
+    return storage.write((tx) => register(tx, request, permit, Math.floor(runtime.wallNow())));
+  }
+
+  /** Binds an account that has no subject yet. Its own device is asking, and needs no JWT, so a bad one is no error. */
+  async function bindSubject({ accountId, assertion }: Registration): Promise<void> {
+    const { subjectHash } = await vouch(accountId, assertion).catch(() => NO_PERMIT);
+    const statement = 'UPDATE accounts SET subject_hash = ? WHERE id = ? AND subject_hash IS NULL';
+    if (subjectHash !== null) await storage.write((tx) => tx.all(statement, subjectHash, accountId));
   }
 
   return {
@@ -94,6 +109,7 @@ export function registrationRoute(context: Context, vouch: Vouch): Handlers<'reg
       // A repeat is known before its assertion is judged, since that may have expired meanwhile.
       const account = (await readAccounts(storage, [request.accountId])).get(request.accountId);
       const deviceId = (await earlierAnswer(storage, request, account)) ?? (await registerAnew(request));
+      if (account?.subjectHash === null) await bindSubject(request);
       return { deviceId, trustRoot: secrets.trustRoot };
     },
   };

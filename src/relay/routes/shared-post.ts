@@ -61,7 +61,7 @@ function summarize(deliveries: readonly Delivery[], results: readonly PostResult
 
 export function sharedPostRoute(context: Context): Handlers<'sendShared'> {
   return {
-    async sendShared({ key, envelope, groupToken, groupId, revision }) {
+    async sendShared({ key, envelope, groupToken, groupId, revision, deliverWithinMs }) {
       const message = parse(envelope);
       const accountIds = Object.keys(message.recipientsByServiceIdString());
       if (accountIds.length === 0 || accountIds.length > GROUP_MEMBERS) {
@@ -69,7 +69,7 @@ export function sharedPostRoute(context: Context): Handlers<'sendShared'> {
       }
       if (!admits(context, groupToken, accountIds)) throw sealedSenderRefused();
 
-      const deliveries = split(context, key, message);
+      const deliveries = split(context, key, message).map((delivery) => ({ ...delivery, deliverWithinMs }));
       const results = await takeIn(context, deliveries, {
         async veto(tx, repeats) {
           if (repeats > 0 || revision >= (await currentNumber(tx, groupId))) return;

@@ -8,6 +8,7 @@ import { reasonOf } from '../storage/failures.js';
 import type { RelayStorage } from '../storage/port.js';
 import { openPostgresStorage } from '../storage/postgres.js';
 import { openSqliteStorage } from '../storage/sqlite.js';
+import { createHealth } from './health.js';
 import { type Front, httpListener } from './http.js';
 import { createServer, listen } from './listener.js';
 import { createMetrics } from './metrics.js';
@@ -42,7 +43,8 @@ export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
     settings: options,
     count: metrics.count,
   }).catch(closeStorage);
-  const front: Front = { core, storage, options, metrics, logger, addressOf, isClosing: () => !server.listening };
+  const health = createHealth(storage);
+  const front: Front = { core, health, options, metrics, logger, addressOf, isClosing: () => !server.listening };
   server.on('request', httpListener(front)).on('upgrade', upgradeListener(front));
   const url = await listen(server, options).catch((error: unknown) => core.close().then(() => closeStorage(error)));
 

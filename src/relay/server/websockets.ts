@@ -8,6 +8,7 @@ import { FRAME_BYTES } from '../../wire/limits.js';
 import type { RelayResponse, RelaySocket, RelaySocketListener } from '../contract.js';
 import { refusal } from '../responses.js';
 import { type Front, pathOf } from './http.js';
+import { refusalOfOutsider } from './local-callers.js';
 
 /** How long a peer has to answer our close frame. */
 const CLOSE_TIMEOUT_MS = 2 * SECOND_MS;
@@ -67,6 +68,8 @@ export function upgradeListener(front: Front): (request: IncomingMessage, stream
 
   return (request, stream, head) => {
     stream.on('error', ignore);
+    const outsider = refusalOfOutsider(front.options, request);
+    if (outsider) return refuse(stream, refusal(outsider));
     if (pathOf(request) !== SOCKET_PATH) {
       return refuse(stream, refusal(new SealstreamError('NOT_FOUND', 'The Relay has no such socket')));
     }

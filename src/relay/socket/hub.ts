@@ -90,7 +90,8 @@ export function createHub(context: Context): Hub {
   const listening = storage.events$.subscribe((event) => {
     if ('mailbox' in event) tell(seats.get(event.mailbox), event);
     else if ('mailboxes' in event) event.mailboxes.forEach((mailbox) => tell(seats.get(mailbox), event));
-    else catchUp(new Map(seats)).catch((error: unknown) => seats.forEach(({ session }) => session.fail(error)));
+    else if (event.type === 'eventsMissed')
+      catchUp(new Map(seats)).catch((error: unknown) => seats.forEach(({ session }) => session.fail(error)));
   });
 
   return {

@@ -1,8 +1,8 @@
 import { debounceTime, exhaustMap, Subject, Subscription, timer } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
-import { parseJson } from '../../wire/codec.js';
 import { CLOSE_CODES, clientFrames, decodeFrame, PING, PONG, type RelayFrame } from '../../wire/frames.js';
-import { PAGE_MESSAGES, PAGE_RECEIPTS } from '../../wire/limits.js';
+import { parseWithin } from '../../wire/json.js';
+import { FRAME_VALUES, PAGE_MESSAGES, PAGE_RECEIPTS } from '../../wire/limits.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import type { Context } from '../context.js';
 import type { RelaySocket } from '../contract.js';
@@ -76,7 +76,11 @@ export function openSession(
 
   const messages = createFeed({
     windowSize: PAGE_MESSAGES,
-    read: (after, limit) => readMessages(context, mailbox, after, limit),
+    async read(after, limit) {
+      const stretch = await readMessages(context, mailbox, after, limit);
+      if (stretch.failed.length > 0) send([{ type: 'failed-entries', failedEntries: stretch.failed }]);
+      return stretch;
+    },
     send: (items, hasMore) =>
       send(
         items.map((message) => ({
@@ -117,7 +121,7 @@ export function openSession(
     const isReading = !isCongested();
     if (isReading) heard$.next();
     if (text === PING) return isReading ? socket.send([PONG]) : undefined;
-    const frame = decodeFrame(clientFrames, parseJson(text));
+    const frame = decodeFrame(clientFrames, parseWithin(text, FRAME_VALUES).json);
     if (frame === 'refused') return end(CLOSE_CODES.refusedFrame);
     if (frame === 'unknown' || frame.type === 'ephemeral-accepted') return;
     if (frame.type === 'credit')

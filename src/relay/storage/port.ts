@@ -32,6 +32,7 @@ export type RelayEvent =
   | { readonly type: 'removed'; readonly mailbox: number; readonly lastMessage: number; readonly lastReceipt: number }
   | { readonly type: 'connected'; readonly mailbox: number; readonly epoch: number }
   | { readonly type: 'ephemeralPosted'; readonly mailbox: number; readonly message: MailboxMessage }
+  | { readonly type: 'clockSaved'; readonly runningTime: number; readonly isFirst: boolean }
   /** This node was out of touch, so anything may have happened. */
   | { readonly type: 'eventsMissed' };
 
@@ -43,5 +44,9 @@ export interface RelayStorage extends Reader {
   /** Resolves once the work is on disk. `work` must await nothing but its transaction. */
   write<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
   readonly events$: Observable<RelayEvent>;
+  /** Whether the events of other nodes are arriving. */
+  isListening(): boolean;
+  /** Stays the same across restarts, and differs in a database that was restored from a backup. */
+  readonly copyId: string;
   close(): Promise<void>;
 }

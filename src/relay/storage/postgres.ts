@@ -5,7 +5,9 @@ import { SealstreamError } from '../../core/errors.js';
 import type { Logger } from '../../core/logger.js';
 import { reasonOf, unavailable, uncertain } from './failures.js';
 import type { RelayEvent, RelayStorage, SqlValue, Table, Transaction } from './port.js';
-import { CHANNEL, listen, payloadsOf } from './postgres-events.js';
+import { type Channel, channelOf } from './postgres-channel.js';
+import { listen } from './postgres-events.js';
+import { keyDerivation } from './root-secret.js';
 import { migrationsAfter, SCHEMA_VERSION } from './schema.js';
 
 const POOL_SIZE = 10;
@@ -21,6 +23,10 @@ const MIGRATION_LOCK = 0x534c5259;
  */
 const SESSION_SETTINGS = `SET idle_in_transaction_session_timeout = '20s'; SET enable_seqscan = off; SET jit = off;
   SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** Restoring a dump creates the tables anew: under another object id, and in another transaction. */
+const LOCATION = `SELECT current_schema() AS schema, concat(oid, ' ', xmin) AS "copyId"
+  FROM pg_type WHERE typrelid = to_regclass('relay')`;
 
 const prepared = new Map<string, { name: string; text: string }>();
 
@@ -69,7 +75,7 @@ async function inTransaction<T>(pool: pg.Pool, work: (client: pg.PoolClient) => 
 
 /** Nodes that start together take turns, and the later ones find nothing to do. */
 async function migrate(client: pg.PoolClient): Promise<void> {
-  await client.query(`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
+  await client.query(`SELECT pg_advisory_xact_lock(${MIGRATION_LOCK}, hashtext(current_schema()));
     CREATE TABLE IF NOT EXISTS relay_schema (version INTEGER PRIMARY KEY)`);
   const { rows } = await client.query<{ version: number | null }>('SELECT MAX(version) AS version FROM relay_schema');
   for (const step of migrationsAfter(rows[0]?.version ?? 0)) {
@@ -78,7 +84,7 @@ async function migrate(client: pg.PoolClient): Promise<void> {
   await client.query(`INSERT INTO relay_schema VALUES (${SCHEMA_VERSION}) ON CONFLICT DO NOTHING`);
 }
 
-function write<T>(pool: pg.Pool, work: (tx: Transaction) => Promise<T>): Promise<T> {
+function write<T>(pool: pg.Pool, work: (tx: Transaction) => Promise<T>, channel?: Channel): Promise<T> {
   return inTransaction(pool, async (client) => {
     const events: RelayEvent[] = [];
     const value = await work({
@@ -87,10 +93,20 @@ function write<T>(pool: pg.Pool, work: (tx: Transaction) => Promise<T>): Promise
       lock: async (statement, ...params) => void (await query(client, `${statement} FOR UPDATE`, params)),
       publish: (event) => events.push(event),
     });
-    const notify = `SELECT pg_notify('${CHANNEL}', payload) FROM unnest(CAST(? AS TEXT[])) AS payload`;
-    if (events.length > 0) await query(client, notify, [payloadsOf(events)]);
+    const notify = 'SELECT pg_notify(?, payload) FROM unnest(CAST(? AS TEXT[])) AS payload';
+    if (channel && events.length > 0) await query(client, notify, [channel.name, channel.payloadsOf(events)]);
     return value;
   });
+}
+
+async function prepare(pool: pg.Pool): Promise<{ channel: Channel; copyId: string }> {
+  await inTransaction(pool, migrate);
+  const derive = await keyDerivation({
+    all: (statement, ...params) => query(pool, statement, params),
+    write: (work) => write(pool, work),
+  });
+  const [{ schema, copyId }] = (await query(pool, LOCATION, [])) as [{ schema: string; copyId: string }];
+  return { channel: channelOf(derive, schema), copyId };
 }
 
 /** The engine for any number of nodes. It outlasts a restart of the server, and fails requests meanwhile. */
@@ -110,18 +126,18 @@ export async function openPostgresStorage(url: string, logger: Logger): Promise<
   // A lost connection fails its next query, which is where it is dealt with.
   pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
 
-  try {
-    await inTransaction(pool, migrate);
-  } catch (error) {
+  const { channel, copyId } = await prepare(pool).catch(async (error: unknown) => {
     await pool.end();
     if (error instanceof SealstreamError && error.code === 'STORE_VERSION') throw error;
     const reason = reasonOf(error instanceof SealstreamError ? error.cause : error);
     throw new SealstreamError('STORE_FAILED', `Cannot open the PostgreSQL database: ${reason}`);
-  }
+  });
 
   const events$ = new Subject<RelayEvent>();
-  const listening = listen(driver.Client, config)
+  let isListening = false;
+  const listening = listen(driver.Client, config, channel)
     .pipe(
+      tap({ next: () => (isListening = true), finalize: () => (isListening = false) }),
       tap({ error: (error) => logger.warn({ reason: reasonOf(error) }, 'Lost the notifications of PostgreSQL') }),
       retry({ delay: RELISTEN_WAIT_MS }),
     )
@@ -131,8 +147,10 @@ export async function openPostgresStorage(url: string, logger: Logger): Promise<
 
   return {
     events$,
+    isListening: () => isListening,
+    copyId,
     all: (statement, ...params) => query(pool, statement, params),
-    write: (work) => write(pool, work),
+    write: (work) => write(pool, work, channel),
     async close() {
       listening.unsubscribe();
       events$.complete();

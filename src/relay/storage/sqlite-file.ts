@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, realpathSync } from 'node:fs';
+import { closeSync, existsSync, openSync, realpathSync, statSync } from 'node:fs';
 import { Database } from '@signalapp/sqlcipher';
 import { SealstreamError } from '../../core/errors.js';
 import { reasonOf } from './failures.js';
@@ -13,6 +13,7 @@ const BUSY_TIMEOUT_MS = 2000;
 
 export interface SqliteFile {
   readonly db: Database;
+  readonly copyId: string;
   close(): void;
 }
 
@@ -40,10 +41,17 @@ function pendingMigrations(db: Database, path: string): readonly string[] {
 
 function prepare(db: Database, migrations: readonly string[]): void {
   db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
     PRAGMA cache_size = -${CACHE_KIB}; PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES}; PRAGMA temp_store = MEMORY`);
   if (migrations.length === 0) return;
   db.exec(`BEGIN IMMEDIATE; ${migrations.join('\n')}
     PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${SCHEMA_VERSION}; COMMIT`);
+}
+
+/** A copied file has another inode. SQLite's own backups also count up `schema_version`, wherever they are put. */
+function copyIdOf(db: Database, path: string): string {
+  const inode = path === ':memory:' ? 0 : statSync(path, { bigint: true }).ino;
+  return `${inode} ${Number(db.pragma('schema_version', { simple: true }))}`;
 }
 
 /** Opens, locks and migrates. A file that is foreign, or from a later release, is left as it was. */
@@ -61,7 +69,7 @@ export function openSqliteFile(path: string): SqliteFile {
     const migrations = pendingMigrations(db, path);
     if (path !== ':memory:') lock(open(`${realpathSync(path)}.lock`), path);
     prepare(db, migrations);
-    return { db, close };
+    return { db, copyId: copyIdOf(db, path), close };
   } catch (error) {
     close();
     if (error instanceof SealstreamError) throw error;

@@ -116,6 +116,8 @@ export function openSqliteStorage(path: string): RelayStorage {
 
   return {
     events$,
+    isListening: () => true,
+    copyId: file.copyId,
     async all<Row>(statement: string, ...params: readonly SqlValue[]) {
       // There is one connection, so a read inside the transaction would see what may yet be rolled back.
       while (openTransaction) await openTransaction;

@@ -26,13 +26,13 @@ export interface Account {
   readonly accessKeyHash: string;
   readonly sealedFromAnyone: number;
   readonly lastDeviceId: number;
+  /** Of the JWT subject that holds the name. An account that never showed a JWT has none. */
+  readonly subjectHash: string | null;
 }
 
-export const accounts = table<Account>(
-  'accounts',
-  ['id', 'identityKey', 'accessKeyHash', 'sealedFromAnyone', 'lastDeviceId'],
-  { key: 'id', fields: ['identityKey', 'accessKeyHash', 'sealedFromAnyone', 'lastDeviceId'] },
-);
+const accountFields = ['identityKey', 'accessKeyHash', 'sealedFromAnyone', 'lastDeviceId', 'subjectHash'] as const;
+
+export const accounts = table<Account>('accounts', ['id', ...accountFields], { key: 'id', fields: accountFields });
 
 /** A device with the counters of its mailbox, which only the holder of its account's lock may change. */
 export interface Device {
@@ -78,7 +78,10 @@ export interface Message {
   readonly mailbox: number;
   readonly position: number;
   readonly enqueuedAt: number;
+  /** In the Relay's running time, as are `deliverBy` and the expiries of bodies and receipts. */
   readonly expiresAt: number;
+  /** Its sender's deadline, if that comes before `expiresAt`. */
+  readonly deliverBy: number | null;
   /** Of the whole envelope, decoded. */
   readonly size: number;
   readonly checksum: number;
@@ -95,6 +98,7 @@ export const messages = table<Message>('messages', [
   'position',
   'enqueuedAt',
   'expiresAt',
+  'deliverBy',
   'size',
   'checksum',
   'sender',
@@ -133,7 +137,9 @@ export const receipts = table<Receipt>('receipts', [
 
 export interface AcceptedPost {
   readonly id: string;
+  /** In the Relay's running time. */
   readonly acceptedAt: number;
+  /** The date that its sender was told. */
   readonly expiresAt: number;
 }
 

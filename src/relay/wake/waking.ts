@@ -1,6 +1,7 @@
 import { catchError, defer, EMPTY, exhaustMap, interval, merge, mergeAll, mergeMap, type Observable, tap } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
 import type { Context } from '../context.js';
+import { IS_IN_TIME } from '../mail/pages.js';
 import type { WakeWebhook } from '../settings.js';
 import type { Hub } from '../socket/hub.js';
 import { reasonOf } from '../storage/failures.js';
@@ -14,11 +15,12 @@ const DEBOUNCE_MS = 30 * SECOND_MS;
 const WAKES_PER_CHECK = 1000;
 const CONCURRENT_CALLS = 16;
 
-const HAS_NEWS = 'EXISTS (SELECT 1 FROM messages WHERE mailbox = presence.mailbox AND position > woken_through)';
+const HAS_NEWS = `EXISTS (
+  SELECT 1 FROM messages WHERE mailbox = presence.mailbox AND position > woken_through AND ${IS_IN_TIME})`;
 const IS_DUE = 'connected_until <= ? AND woken_at NOT BETWEEN ? AND ?';
 
 /** Marks as woken those of `watched` that are due, and gives them. Of several nodes, only one gets each. */
-async function claimDue({ storage, runtime }: Context, watched: Set<number>): Promise<Device[]> {
+async function claimDue({ storage, runtime, clock }: Context, watched: Set<number>): Promise<Device[]> {
   const now = Math.floor(runtime.wallNow());
   const times = [now, now - DEBOUNCE_MS + 1, now + DEBOUNCE_MS];
   const mailboxes = [...watched];
@@ -27,6 +29,7 @@ async function claimDue({ storage, runtime }: Context, watched: Set<number>): Pr
     `SELECT mailbox, (${IS_DUE}) AS "isDue" FROM presence WHERE mailbox = ANY(?) AND ${HAS_NEWS}`,
     ...times,
     mailboxes,
+    clock.runningTime(),
   );
   withNews.forEach(({ mailbox }) => watched.add(mailbox));
   const due = withNews.flatMap(({ mailbox, isDue }) => (isDue ? mailbox : [])).slice(0, WAKES_PER_CHECK);
