@@ -129,4 +129,17 @@ describe('A Relay with a hostile client', () => {
     await fc.assert(survives, { seed: SEED, numRuns: 150 });
     await expectUnharmed();
   });
+
+  it('[F22] refuses a shared post with too many accounts or devices from its first bytes, before parsing it', async () => {
+    const relay = await virtualRelay(later);
+    const refusal = async (header, length) => {
+      const envelope = Buffer.concat([Buffer.from(header)], length).toString('base64');
+      const post = { key: 'k'.repeat(16), envelope, groupToken: 'AAAA', groupId: 'g'.repeat(43), revision: 1 };
+      return relay.call('sendShared', post).catch(({ message }) => message);
+    };
+    expect(await refusal([0x23, 0xe8, 0x07], 3)).to.include('not a multi-recipient');
+    expect(await refusal([0x23, 0xe9, 0x07], 3)).to.include('1 to 1000 accounts');
+    expect(await refusal([0x23, 0x80, 0x80, 0x01], 4)).to.include('1 to 1000 accounts');
+    expect(await refusal([0x23, 1], 300_000)).to.include('may have 262144 bytes');
+  });
 });

@@ -15,23 +15,36 @@ import { checkEnvelope, sealedSenderRefused } from './posts.js';
  * We cut two bytes later, at a multiple of three, where the base64 of the parts joins to the base64 of the whole.
  */
 const HEAD_BYTES = 51;
+/** An account's id, three bytes for each device, and its key material. */
+const RECIPIENT_BYTES = 17 + 3 * DEVICES_PER_ACCOUNT + 48;
 
-function parse(envelope: string): MultiRecipientMessage {
+const wrongCount = (): SealstreamError =>
+  new SealstreamError('INVALID_REQUEST', `The envelope must name 1 to ${GROUP_MEMBERS} accounts`);
+const tooLarge = ({ settings }: Context): SealstreamError =>
+  new SealstreamError('MESSAGE_TOO_LARGE', `An envelope may have ${settings.limits.envelopeBytes} bytes`);
+
+/** The varint after the version byte. One of more than two bytes comes out as 16,384 or more. */
+const recipientCount = ([, low = 0, high = 0]: Uint8Array): number => (low < 0x80 ? low : low - 0x80 + high * 0x80);
+
+/** The token can be checked only after parsing, so the number of recipients and devices is bounded before. */
+function parse(context: Context, envelope: string): MultiRecipientMessage {
   checkEnvelope(envelope);
+  const bytes = fromBase64(envelope);
+  const count = recipientCount(bytes);
+  if (count > GROUP_MEMBERS) throw wrongCount();
+  if (bytes.length > context.settings.limits.envelopeBytes + count * RECIPIENT_BYTES) throw tooLarge(context);
   try {
-    return new MultiRecipientMessage(fromBase64(envelope));
+    return new MultiRecipientMessage(bytes);
   } catch {
     throw new SealstreamError('INVALID_REQUEST', 'The envelope is not a multi-recipient sealed message');
   }
 }
 
-function split({ settings }: Context, key: string, message: MultiRecipientMessage): Delivery[] {
+function split(context: Context, key: string, message: MultiRecipientMessage): Delivery[] {
   let tail: string | undefined;
   return Object.entries(message.recipientsByServiceIdString()).map(([accountId, recipient]) => {
     const bytes = message.messageForRecipient(recipient);
-    if (bytes.length > settings.limits.envelopeBytes) {
-      throw new SealstreamError('MESSAGE_TOO_LARGE', `An envelope may have ${settings.limits.envelopeBytes} bytes`);
-    }
+    if (bytes.length > context.settings.limits.envelopeBytes) throw tooLarge(context);
     const head = toBase64(bytes.subarray(0, HEAD_BYTES));
     tail ??= toBase64(bytes.subarray(HEAD_BYTES));
     const { deviceIds, registrationIds } = recipient;
@@ -62,11 +75,9 @@ function summarize(deliveries: readonly Delivery[], results: readonly PostResult
 export function sharedPostRoute(context: Context): Handlers<'sendShared'> {
   return {
     async sendShared({ key, envelope, groupToken, groupId, revision, deliverWithinMs }) {
-      const message = parse(envelope);
+      const message = parse(context, envelope);
       const accountIds = Object.keys(message.recipientsByServiceIdString());
-      if (accountIds.length === 0 || accountIds.length > GROUP_MEMBERS) {
-        throw new SealstreamError('INVALID_REQUEST', `The envelope must name 1 to ${GROUP_MEMBERS} accounts`);
-      }
+      if (accountIds.length === 0) throw wrongCount();
       if (!admits(context, groupToken, accountIds)) throw sealedSenderRefused();
 
       const deliveries = split(context, key, message).map((delivery) => ({ ...delivery, deliverWithinMs }));
