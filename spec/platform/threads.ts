@@ -5,7 +5,7 @@ import { accountIdOf } from '../../src/wire/account-name.js';
 
 export const moduleOf = (source: string) => new URL(`data:text/javascript,${encodeURIComponent(source)}`);
 
-export const SCRIPT = new URL('../../dist/crypto-thread.js', import.meta.url);
+const SCRIPT = new URL('../../dist/crypto-thread.js', import.meta.url);
 
 const device = (name) => ({
   ...{ accountId: accountIdOf(name), deviceId: 1, registrationId: 1 },
@@ -29,7 +29,10 @@ export async function ciphertextsOf(count: number) {
 /** libsignal on threads. It counts the threads that it starts, and the messages that it decrypts without one. */
 export function threaded(script = SCRIPT) {
   const counts = { starts: 0, here: 0 };
-  const counting = { ...libsignal, decrypt: (...args) => ((counts.here += args[1].length), (libsignal as any).decrypt(...args)) };
+  const counting = {
+    ...libsignal,
+    decrypt: (...args) => ((counts.here += args[1].length), (libsignal as any).decrypt(...args)),
+  };
   const engine = threadedEngine(counting, () => (counts.starts++, script));
 
   async function decrypt(ciphertexts) {

@@ -12,7 +12,7 @@ interface Write {
 
 export interface Transactions {
   /** Runs `work`, which must not be async, in a later turn and all-or-nothing. Resolves once it is on disk. */
-  write<T>(work: (afterCommit: AfterCommit) => T): Promise<T>;
+  readonly write: <T>(work: (afterCommit: AfterCommit) => T) => Promise<T>;
   readonly committed$: Observable<void>;
 }
 
@@ -31,7 +31,7 @@ export function transactions(sql: Sql, nextTurn: () => Promise<void>): Transacti
     const effects: (() => void)[] = [];
     sql.run('SAVEPOINT write');
     try {
-      const result = work((effect) => effects.push(effect));
+      const result = work((effect) => void effects.push(effect));
       sql.run('RELEASE write');
       return [...effects, () => resolve(result)];
     } catch (error) {

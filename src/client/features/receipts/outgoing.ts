@@ -18,7 +18,13 @@ import { queueIfSupported } from '../../outbox/jobs.js';
 import { supports } from '../../pins.js';
 import type { Needs } from '../parts.js';
 import { OwedReceipts } from './owed.js';
-import { payloadOf, type ReceiptAttempt, type ReceiptToSend, type ReceiptWatchers, sendReceipt } from './receipt-send.js';
+import {
+  payloadOf,
+  type ReceiptAttempt,
+  type ReceiptToSend,
+  type ReceiptWatchers,
+  sendReceipt,
+} from './receipt-send.js';
 
 type Batch = [OwedReceipt, ...OwedReceipt[]];
 
@@ -45,6 +51,7 @@ export class OutgoingReceipts {
       if (state === 'reconnecting') this.#owed.clearSetAside();
       if (state === 'connected') this.#batchOwed();
     });
+    parts.events.identityDecided$.subscribe(() => this.#batchOwed());
   }
 
   /** Adds a handled message to its sender's batch, if it is to be confirmed. Gives the write that records it as owed. */
@@ -75,7 +82,9 @@ export class OutgoingReceipts {
     const distinct = groupBy(marked, (mark) => JSON.stringify(mark)).map(([mark]) => mark);
     const receipts = distinct.filter(({ account }) => account !== self.account).map((mark) => this.#owed.create(mark));
 
-    const steps: Promise<unknown>[] = [store.write((tx) => receipts.forEach((owed) => tx.owedReceipts.add(owed, tx.stamp)))];
+    const steps: Promise<unknown>[] = [
+      store.write((tx) => receipts.forEach((owed) => tx.owedReceipts.add(owed, tx.stamp))),
+    ];
     for (const rest of groupBy(receipts, keyOf)) {
       while (rest.length > 0) {
         const batch = rest.splice(0, IDS_PER_DELIVERY_RECEIPT) as Batch;
@@ -144,8 +153,8 @@ export class OutgoingReceipts {
         return void this.#owed.settle(batch);
       const isMark = state === 'read' || state === 'viewed';
       this.#send(batch, isMark ? {} : { track: (attempt) => this.#track(attempt, batch) }).catch(
-        // Being offline is for connection$ to tell.
-        (error: unknown) => hasCode(error, 'RELAY_UNREACHABLE') || report(error),
+        // These are for connection$ and identityChanges$ to tell.
+        (error: unknown) => hasCode(error, 'RELAY_UNREACHABLE', 'UNTRUSTED_IDENTITY') || report(error),
       );
     });
     return batch$;
@@ -170,7 +179,8 @@ export class OutgoingReceipts {
     try {
       await firstUnlessAborted(sendReceipt(parts, receipt, call, watchers), call.signal);
     } catch (error) {
-      if (asSealstreamError(error).retryable && !hasCode(error, 'HANDLER_FAILED')) this.#owed.putBack(batch);
+      const { code, retryable } = asSealstreamError(error);
+      if ((retryable && code !== 'HANDLER_FAILED') || code === 'UNTRUSTED_IDENTITY') this.#owed.putBack(batch);
       else void this.#owed.settle(batch);
       // The device that sent the messages is gone, so nobody waits for the receipt.
       if (hasCode(error, 'UNKNOWN_DEVICE')) return;
