@@ -4,9 +4,12 @@ import { numbered, onStage, until } from './support/stage.js';
 
 const KEY = { key: Array.from({ length: 32 }, (_, index) => index) };
 
+/** Firefox may crash a tab whose worker ends inside a write, and then never loads it. That must lose nothing either. */
+const reload = (page) => page.reload({ timeout: 10_000 }).catch(() => page.close());
+
 for (const browser of BROWSERS) {
   describe(`a page that goes away, in ${browser}`, () => {
-    const interruptions = (killBrowser) => [(page) => page.reload(), (page) => page.close(), killBrowser];
+    const interruptions = (killBrowser) => [reload, (page) => page.close(), killBrowser];
 
     it(
       '[E3] loses nothing of a drain to a reload, a closed tab or a killed browser',

@@ -33,19 +33,19 @@ export function pageClient(first: Session, parts: PageParts): FullClient {
   const setting =
     <T>(receives: boolean, command: () => T) =>
     (): T => ((isReceiving = receives), command());
-  const { consume, diagnostics$, startRelaySubscription, stopRelaySubscription, stop } = { ...remote };
-  sessions$.pipe(filter((session) => !!session && isReceiving)).subscribe(startRelaySubscription);
+  const bridged = { ...remote };
+  sessions$.pipe(filter((session) => !!session && isReceiving)).subscribe(() => bridged.startRelaySubscription());
 
   return Object.assign(remote, {
-    consume: (handler) => consume(typeof handler === 'function' ? appCode.asConsumer(handler) : handler),
-    diagnostics$: combineLatest([diagnostics$, isPersistent$]).pipe(
+    consume: (handler) => bridged.consume(typeof handler === 'function' ? appCode.asConsumer(handler) : handler),
+    diagnostics$: combineLatest([bridged.diagnostics$, isPersistent$]).pipe(
       map(([diagnostics, persistentStorage]) => ({ ...diagnostics, persistentStorage })),
       takeUntil(sessions$.pipe(count())),
     ),
-    startRelaySubscription: setting(true, startRelaySubscription),
-    startRetryRequestSubscription: setting(true, startRelaySubscription),
-    stopRelaySubscription: setting(false, stopRelaySubscription),
-    stop: setting(false, stop),
+    startRelaySubscription: setting(true, () => bridged.startRelaySubscription()),
+    startRetryRequestSubscription: setting(true, () => bridged.startRelaySubscription()),
+    stopRelaySubscription: setting(false, () => bridged.stopRelaySubscription()),
+    stop: setting(false, () => bridged.stop()),
     close() {
       const closed = close();
       // Closing waits for the hook that is running, so that hook cannot wait for it.
