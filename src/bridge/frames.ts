@@ -8,7 +8,19 @@ export type FollowUp =
   | { readonly type: 'cancel'; readonly id: number }
   /** The page has taken half a window of values, or wants the next chunk of a stream. */
   | { readonly type: 'credit'; readonly id: number }
-  | { readonly type: 'done'; readonly id: number; readonly turn: number; readonly succeeded: boolean };
+  | Done;
+
+/** How the work on a message ended. */
+export interface Done {
+  readonly type: 'done';
+  readonly id: number;
+  readonly turn: number;
+  readonly succeeded: boolean;
+  /** The message came ahead of its turn, and the handler was not run. */
+  readonly declined?: boolean;
+  /** The handler was quick, so the host may send the next messages without waiting for each answer. */
+  readonly takesAhead?: boolean;
+}
 
 export interface Request {
   readonly type: 'request';
@@ -75,7 +87,7 @@ export const readPageFrame = reader<PageFrame>({
   request: shape({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }, { hook: id, signalIn: id }),
   cancel: t.type({ id }),
   credit: t.type({ id }),
-  done: t.type({ id, turn: id, succeeded: t.boolean }),
+  done: shape({ id, turn: id, succeeded: t.boolean }, { declined: t.boolean, takesAhead: t.boolean }),
 });
 
 export const readHostFrame = reader<HostFrame>({

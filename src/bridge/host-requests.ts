@@ -3,7 +3,6 @@ import {
   defer,
   filter,
   finalize,
-  first,
   fromEvent,
   identity,
   map,
@@ -14,10 +13,11 @@ import {
   takeWhile,
   tap,
 } from 'rxjs';
-import type { Client } from '../client/api.js';
+import type { Client, DecryptedEnvelope, Handler } from '../client/api.js';
 import { invoke, type Member, type MemberName, MEMBERS } from '../client/members.js';
+import { type AheadSwitch, DECLINED, TAKE_AHEAD } from '../client/remote-handler.js';
 import { SealstreamError } from '../core/errors.js';
-import type { Answered, FollowUp, Request } from './frames.js';
+import type { Answered, Done, FollowUp, Request } from './frames.js';
 import { BACKLOG_EVENTS, BACKLOG_MESSAGES } from './limits.js';
 import { paced } from './paced.js';
 import { fieldsOf, type Work } from './values.js';
@@ -74,23 +74,28 @@ function serveMember(client: Client, name: MemberName, request: Request, followU
 function consume(client: Client, followUps$: Observable<FollowUp>): Answers {
   return new Observable((subscriber) => {
     const offer = (value: Work | null): void => subscriber.next({ value });
+    const waiting = new Map<number, (done: Done) => void>();
     let turns = 0;
 
-    const consumer$ = client.consume((message, { attempt, signal }) => {
-      const turn = turns++;
-      const withdrawal = fromEvent(signal, 'abort').subscribe(() => offer(null));
-      offer({ turn, message, attempt });
-      // An Observable finishes at once, where a promise would lose the race with a cancel that follows the answer.
-      return followUps$.pipe(
-        filter((frame) => frame.type === 'done'),
-        first((done) => done.turn === turn),
-        tap(({ succeeded }) => {
-          if (!succeeded) throw new SealstreamError('HANDLER_FAILED', "The page's handler failed");
-        }),
-        finalize(() => withdrawal.unsubscribe()),
-      );
-    });
-    return consumer$.subscribe({ error: (error) => subscriber.error(error), complete: () => subscriber.complete() });
+    // An Observable finishes at once, where a promise would lose the race with a cancel that follows the answer.
+    const handler: Handler<DecryptedEnvelope> = (message, context) =>
+      new Observable((work) => {
+        const { attempt, signal } = context;
+        const turn = turns++;
+        const isAhead = waiting.size > 0 || undefined;
+        waiting.set(turn, ({ succeeded, declined, takesAhead }) => {
+          if (!declined) (context as AheadSwitch)[TAKE_AHEAD]?.(!!takesAhead);
+          if (succeeded) work.complete();
+          else work.error(declined ? DECLINED : new SealstreamError('HANDLER_FAILED', "The page's handler failed"));
+        });
+        work.add(() => waiting.delete(turn));
+        work.add(fromEvent(signal, 'abort').subscribe(() => offer(null)));
+        offer({ turn, message, attempt, isAhead });
+      });
+    subscriber.add(followUps$.subscribe((frame) => frame.type === 'done' && waiting.get(frame.turn)?.(frame)));
+    return client
+      .consume(handler)
+      .subscribe({ error: (error) => subscriber.error(error), complete: () => subscriber.complete() });
   });
 }
 

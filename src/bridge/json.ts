@@ -13,7 +13,7 @@ export function isBytes(value: unknown): value is Uint8Array {
 function toBase64(bytes: Uint8Array): string {
   let binary = '';
   for (let start = 0; start < bytes.length; start += BYTES_PER_CHUNK) {
-    binary += String.fromCharCode(...bytes.subarray(start, start + BYTES_PER_CHUNK));
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(start, start + BYTES_PER_CHUNK)) as string;
   }
   return btoa(binary);
 }

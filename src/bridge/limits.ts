@@ -17,6 +17,8 @@ export const CREDIT_VALUES = WINDOW_VALUES / 2;
 export const BACKLOG_MESSAGES = 1000;
 export const BACKLOG_EVENTS = 10_000;
 
+/** A page whose handler takes less is sent messages ahead of their turn. A batch of them must fit in a handler's timeout. */
+export const QUICK_HANDLER_MS = 10;
 /** Handled messages that a page remembers, in case its word of them was lost. */
 export const REMEMBERED_MESSAGES = 100;
 

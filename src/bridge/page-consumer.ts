@@ -1,7 +1,7 @@
-import { catchError, defer, EMPTY, Observable, switchMap, tap } from 'rxjs';
+import { catchError, defer, EMPTY, filter, map, Observable, switchMap, tap } from 'rxjs';
 import type { Client, DecryptedEnvelope, Handler } from '../client/api.js';
 import { runWork } from '../core/work.js';
-import { REMEMBERED_MESSAGES } from './limits.js';
+import { QUICK_HANDLER_MS, REMEMBERED_MESSAGES } from './limits.js';
 import { decoded } from './page-requests.js';
 import type { Session } from './page-session.js';
 import { work, type Work } from './values.js';
@@ -29,11 +29,15 @@ function run(client: Client, handler: Handler<DecryptedEnvelope>, { message, att
   );
 }
 
-/** Takes the host's messages one at a time, and tells it how the work on each ended. */
+/**
+ * Takes the host's messages one at a time, and tells it how the work on each ended. One that comes ahead of its turn is
+ * taken only if the one before it has succeeded, and quickly.
+ */
 export function consumeIn(
   session: Session,
   client: Client,
   log: WorkLog,
+  mayTakeAhead: () => boolean,
   handler: Handler<DecryptedEnvelope> = () => undefined,
 ): Observable<DecryptedEnvelope> {
   return new Observable((subscriber) => {
@@ -43,9 +47,20 @@ export function consumeIn(
     const settle = (): void => owed.pop()?.();
     subscriber.add(settle);
 
+    let takesAhead = false;
+    let isRunning = false;
+    /** A handler that waits for something would decline each message that it is sent ahead. */
+    let hasWaited = false;
+
     const handle = (id: number, offered: Work): Observable<unknown> => {
       const { message, turn } = offered;
-      const done = (succeeded: boolean): void => session.tell({ type: 'done', id, turn, succeeded });
+      const start = performance.now();
+      [takesAhead, isRunning] = [false, true];
+      const done = (succeeded: boolean): void => {
+        isRunning = false;
+        takesAhead = succeeded && !hasWaited && mayTakeAhead() && performance.now() - start < QUICK_HANDLER_MS;
+        session.tell({ type: 'done', id, turn, succeeded, takesAhead: takesAhead || undefined });
+      };
       if (log.handledIds.has(message.id)) return defer(() => [done(true)]);
       return run(client, handler, offered).pipe(
         tap(() => {
@@ -61,9 +76,20 @@ export function consumeIn(
       );
     };
 
+    const accepts = (id: number, { turn, isAhead }: Work): boolean => {
+      if (!isAhead || (takesAhead &&= mayTakeAhead())) return true;
+      hasWaited ||= isRunning;
+      session.tell({ type: 'done', id, turn, succeeded: false, declined: true });
+      return false;
+    };
+
     return session
       .request('consume', [])
-      .pipe(switchMap(({ id, value }) => (value === null ? EMPTY : handle(id, decoded(work, 'consume', value)))))
+      .pipe(
+        map(({ id, value }) => ({ id, offered: value === null ? undefined : decoded(work, 'consume', value) })),
+        filter(({ id, offered }) => !offered || accepts(id, offered)),
+        switchMap(({ id, offered }) => (offered ? handle(id, offered) : EMPTY)),
+      )
       .subscribe({ error: (error) => subscriber.error(error), complete: () => subscriber.complete() });
   });
 }

@@ -42,6 +42,8 @@ function refsOf(messages: readonly MessageRef[]): unknown {
 /** What a page that has more to do with its host than the bridge does can bring along. */
 export interface PageSide extends CallRules {
   readonly log?: WorkLog;
+  /** Whether a quick consumer may be sent messages ahead of their turn. */
+  readonly mayTakeAhead?: () => boolean;
   readonly pageFaults$?: Subject<SealstreamError>;
 }
 
@@ -52,7 +54,11 @@ export function remoteClient(
   side: PageSide = {},
 ): RemoteClient {
   const { log = { handledIds: new Set<string>() }, pageFaults$ = new Subject<SealstreamError>() } = side;
-  const call = caller(sessions$, side);
+  const send = caller(sessions$, side);
+  let openCommands = 0;
+  const call: typeof send = (name, args) => (openCommands++, send(name, args).finally(() => openCommands--));
+  // A command such as stop() or discard() may change what comes next.
+  const mayTakeAhead = (): boolean => openCommands === 0 && !!side.mayTakeAhead?.();
   const report = (fault: SealstreamError): void => pageFaults$.next(fault);
 
   const watch = <Name extends MemberName>(
@@ -91,7 +97,7 @@ export function remoteClient(
     deviceId,
     consume: (handler) => {
       if (handler !== undefined && typeof handler !== 'function') throw invalidArgument('A handler must be a function');
-      return inEachSession(sessions$, (session) => consumeIn(session, client, log, handler));
+      return inEachSession(sessions$, (session) => consumeIn(session, client, log, mayTakeAhead, handler));
     },
     sendStatus: (id) => watch('sendStatus', [id]).pipe(distinctUntilKeyChanged('state')),
     connection$: watch('connection$', [], of({ state: 'reconnecting', reason: 'bridge' })).pipe(

@@ -82,7 +82,7 @@ const group: t.Type<Group> = t.type({
 });
 
 /** One try at one message. `turn` tells the answer to this try from a late answer to an earlier one. */
-export const work = t.type({ turn: number, message: envelope, attempt: number });
+export const work = shape({ turn: number, message: envelope, attempt: number }, { isAhead: boolean });
 export type Work = t.TypeOf<typeof work>;
 
 export const errorFields = shape(

@@ -16,8 +16,9 @@ import { isPromiseLike, runWork } from '../core/work.js';
 import type { Client, Handler } from './api.js';
 import type { Uses } from './core.js';
 import type { HookTracker, RunningHook } from './platform.js';
+import { type AheadSwitch, TAKE_AHEAD } from './remote-handler.js';
 
-export interface HookRun<T> {
+export interface HookRun<T> extends AheadSwitch {
   readonly name: string;
   readonly handler: Handler<T> | undefined;
   readonly value: T;
@@ -63,6 +64,7 @@ export class HookRunner {
       const given = {
         client: this.client(),
         attempt,
+        [TAKE_AHEAD]: run[TAKE_AHEAD],
         get signal(): AbortSignal {
           return controller.signal;
         },

@@ -4,11 +4,13 @@ import type { DecryptedEnvelope, Handler } from '../api.js';
 import type { Uses } from '../core.js';
 import { check, is } from '../input.js';
 import { HANDLER_GRACE_MS } from '../limits.js';
+import { DECLINED, TAKE_AHEAD } from '../remote-handler.js';
 
 interface Attached {
   readonly handler?: Handler<DecryptedEnvelope>;
   readonly subscriber: Subscriber<DecryptedEnvelope>;
   readonly left: AbortSignal;
+  takesAhead?: boolean;
 }
 
 /** The one subscriber that takes messages, and the stream on which others watch them. */
@@ -29,6 +31,10 @@ export class Consumer {
 
   get isPresent(): boolean {
     return this.#current !== undefined;
+  }
+
+  get takesAhead(): boolean {
+    return !!this.#current?.takesAhead;
   }
 
   consume(handler?: Handler<DecryptedEnvelope>): Observable<DecryptedEnvelope> {
@@ -52,16 +58,23 @@ export class Consumer {
     });
   }
 
-  /** Hands a message over. False if there is nobody to take it, or they left before they had. */
+  /** Hands a message over. False if there is nobody to take it, or they declined it, or left before they had taken it. */
   async take(message: DecryptedEnvelope, attempt: number): Promise<boolean> {
     const consumer = this.#current;
     if (!consumer) return false;
     const { handler, subscriber, left } = consumer;
     try {
-      const name = 'The message handler';
-      await this.deps.hooks.run({ name, handler, value: message, attempt, cancelled: left, graceMs: HANDLER_GRACE_MS });
+      await this.deps.hooks.run({
+        name: 'The message handler',
+        handler,
+        value: message,
+        attempt,
+        cancelled: left,
+        graceMs: HANDLER_GRACE_MS,
+        [TAKE_AHEAD]: (takesAhead) => (consumer.takesAhead = takesAhead),
+      });
     } catch (error) {
-      if (left.aborted) return false;
+      if (left.aborted || (error as Error).cause === DECLINED) return false;
       throw error;
     }
     subscriber.next(message);

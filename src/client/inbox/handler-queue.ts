@@ -16,6 +16,8 @@ interface Walk {
   hasFailures?: boolean;
 }
 
+export type Ahead = () => readonly { readonly work: Work; readonly failed: (error: unknown) => void }[];
+
 const WORK_PER_COMMIT = 100;
 
 /**
@@ -78,11 +80,17 @@ export class HandlerQueue {
     void this.#inTurn(() => this.#walk());
   }
 
-  /** True when the work is done, false when it is deferred. It rejects when it failed. */
-  offer(work: Work): Promise<boolean> {
+  /**
+   * True when the work is done, false when it is deferred. It rejects when it failed. Work `ahead` starts right behind
+   * it, for a consumer that keeps the order itself. That work is offered again in its turn, and then is done already.
+   */
+  offer(work: Work, ahead?: Ahead): Promise<boolean> {
     return this.#inTurn(async () => {
       if (this.#retry ?? this.#sweep) await this.#walk();
-      return this.#attempt(work, 'relay');
+      const own = this.#attempt(work, 'relay');
+      const others = ahead?.().map((next) => this.#attempt(next.work, 'relay').catch(next.failed)) ?? [];
+      if (others.length > 0) await Promise.allSettled([own, ...others]);
+      return own;
     });
   }
 

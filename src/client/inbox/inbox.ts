@@ -12,7 +12,7 @@ import type { Ingested } from './accept.js';
 import { Consumer } from './consumer.js';
 import { DoneList } from './done-list.js';
 import { readEphemeral } from './ephemeral.js';
-import { HandlerQueue } from './handler-queue.js';
+import { type Ahead, HandlerQueue } from './handler-queue.js';
 import { ingest, unseal } from './ingest.js';
 import { ParkedMail, type Pull } from './parked.js';
 import { readKept } from './unknown-content.js';
@@ -39,6 +39,8 @@ export class Inbox {
   readonly #ingested = new WeakMap<MailboxMessage, Ingested>();
   readonly #earlyFailures = new WeakMap<MailboxMessage, SealstreamError>();
   readonly #messageIds = new RecentMap<string, string>(3 * PAGE_MESSAGES);
+  /** The running batch, until the consumer has been given messages of it ahead of their turn. */
+  #batch: readonly MailboxMessage[] = [];
 
   constructor(core: Omit<InboxDeps, 'handlers'>, pull: Pull | undefined) {
     const deps = (this.#deps = { ...core, handlers: {} });
@@ -56,6 +58,7 @@ export class Inbox {
       prepareBatch: async (messages) => {
         await firstValueFrom(this.#takeIn(messages.filter((message) => !this.#early.delete(message))));
         for (const message of messages) if (this.#goesFirst(message)) await this.#performEarly(message);
+        this.#batch = messages;
       },
       onReceipt: (receipt) => this.#deps.handlers.onRelayReceipt?.(receipt),
       onEnvelope: (message) => this.#perform(message),
@@ -131,7 +134,20 @@ export class Inbox {
       this.#deps.report(fault);
       throw fault;
     }
-    return parked || (work && !(await this.queue.offer(work))) ? DEFERRED : undefined;
+    return parked || (work && !(await this.queue.offer(work, () => this.#aheadOf(message)))) ? DEFERRED : undefined;
+  }
+
+  /** The messages right behind this one that the consumer may be given with it, once in a batch. */
+  #aheadOf(first: MailboxMessage): ReturnType<Ahead> {
+    if (!this.consumer.takesAhead || !this.#batch.includes(first)) return [];
+    const run = [];
+    for (const message of this.#batch.slice(this.#batch.indexOf(first))) {
+      const work = this.#ingested.get(message)?.work;
+      if (!work || !handlerOf(this.#deps.handlers, work).mayGoAhead?.(work)) break;
+      run.push({ work, failed: (error: unknown) => this.#earlyFailures.set(message, asSealstreamError(error)) });
+    }
+    if (run.length > 1) this.#batch = [];
+    return run.slice(1);
   }
 
   async #performEphemeral(message: MailboxMessage): Promise<void> {

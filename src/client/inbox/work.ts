@@ -41,6 +41,8 @@ export interface ContentHandler<K extends Kind = Kind> {
   performEphemeral?(received: Received<K>): Promise<void>;
   /** Whether it is performed before the rest of its batch. */
   readonly goesFirst?: boolean;
+  /** Whether `perform` hands it to the consumer before any `await`, so that calls keep their order. */
+  mayGoAhead?(work: Work<K>): boolean;
   /** After so many failures it is given up. By default it never is. */
   readonly maxAttempts?: number;
 }

@@ -71,7 +71,7 @@ export function receiving(
     ephemeral$.next(value);
   }
 
-  inbox.handle({ message: { perform, performEphemeral } });
+  inbox.handle({ message: { perform, performEphemeral, mayGoAhead: ({ content }) => !content.group } });
   return {
     consume: (handler) => consumer.consume(handler),
     messages$: consumer.messages$,

@@ -20,10 +20,12 @@ export interface PageParts {
 /** The bridge's client, with what a tab adds to it. */
 export function pageClient(first: Session, parts: PageParts): FullClient {
   const { sessions$, appCode, pageFaults$, isPersistent$, close } = parts;
+  let isClosing = false;
   const remote = remoteClient(first, sessions$, () => void close(), {
     pageFaults$,
     log: appCode.log,
     repeats: true,
+    mayTakeAhead: () => !isClosing,
     noHost: storeLocked,
     callingHook: () => appCode.calling,
   });
@@ -47,6 +49,7 @@ export function pageClient(first: Session, parts: PageParts): FullClient {
     stopRelaySubscription: setting(false, () => bridged.stopRelaySubscription()),
     stop: setting(false, () => bridged.stop()),
     close() {
+      isClosing = true;
       const closed = close();
       // Closing waits for the hook that is running, so that hook cannot wait for it.
       return appCode.calling === undefined ? closed : Promise.resolve();

@@ -1,10 +1,13 @@
-import { gcmsiv } from '@noble/ciphers/aes.js';
+import { xchacha20poly1305 } from '@noble/ciphers/chacha.js';
+import { hkdf } from '@noble/hashes/hkdf.js';
+import { hmac } from '@noble/hashes/hmac.js';
+import { sha256 } from '@noble/hashes/sha2.js';
 import { concatBytes, randomBytes } from '@noble/hashes/utils.js';
 import { type Bytes, fromUtf8, toUtf8 } from '../../../core/bytes.js';
 
-/** A sealed value is its kind, a nonce, and its AES-256-GCM-SIV ciphertext. The kind is authenticated. */
+/** A sealed value is its kind, a nonce, and its XChaCha20-Poly1305 ciphertext. The kind is authenticated. */
 export interface ValueCipher {
-  /** With `isCompared` the nonce is fixed. Under GCM-SIV, that reveals which values are equal, and no more. */
+  /** With `isCompared` the nonce is a MAC of the value. That reveals which values are equal, and no more. */
   seal(value: string | Bytes, isCompared?: boolean): Bytes;
   /** Throws if the key is wrong or the value is damaged. */
   unseal(sealed: Uint8Array): string | Bytes;
@@ -12,18 +15,23 @@ export interface ValueCipher {
 
 const TEXT = Uint8Array.of(1);
 const BLOB = Uint8Array.of(2);
-const NONCE_BYTES = 12;
+const NONCE_BYTES = 24;
 
-export function valueCipher(key: Bytes): ValueCipher {
+export function valueCipher(storeKey: Bytes): ValueCipher {
+  const keyFor = (purpose: string): Bytes =>
+    hkdf(sha256, storeKey, undefined, toUtf8(`sealstream store ${purpose}`), 32);
+  const [key, nonceKey] = [keyFor('values'), keyFor('nonces')];
   return {
     seal(value, isCompared) {
       const [kind, plaintext] = typeof value === 'string' ? [TEXT, toUtf8(value)] : [BLOB, value];
-      const nonce = isCompared ? new Uint8Array(NONCE_BYTES) : randomBytes(NONCE_BYTES);
-      return concatBytes(kind, nonce, gcmsiv(key, nonce, kind).encrypt(plaintext));
+      const nonce = isCompared
+        ? hmac(sha256, nonceKey, concatBytes(kind, plaintext)).subarray(0, NONCE_BYTES)
+        : randomBytes(NONCE_BYTES);
+      return concatBytes(kind, nonce, xchacha20poly1305(key, nonce, kind).encrypt(plaintext));
     },
     unseal(sealed) {
       const [kind, nonce] = [sealed.subarray(0, 1), sealed.subarray(1, 1 + NONCE_BYTES)];
-      const plaintext = gcmsiv(key, nonce, kind).decrypt(sealed.subarray(1 + NONCE_BYTES));
+      const plaintext = xchacha20poly1305(key, nonce, kind).decrypt(sealed.subarray(1 + NONCE_BYTES));
       return kind[0] === TEXT[0] ? fromUtf8(plaintext) : plaintext;
     },
   };

@@ -1,14 +1,4 @@
-import {
-  BehaviorSubject,
-  filter,
-  firstValueFrom,
-  map,
-  merge,
-  type Observable,
-  startWith,
-  switchMap,
-  timer,
-} from 'rxjs';
+import { firstValueFrom, type Observable, timer } from 'rxjs';
 import type { Platform } from '../../../client/platform.js';
 
 /** A page that takes longer than this over a message is slower than a commit is. */
@@ -29,20 +19,12 @@ function tasks(): () => Promise<void> {
  */
 export function turns(pageAnswered$: Observable<unknown>): Platform['nextTurn'] {
   const nextTask = tasks();
-  const isQuiet$ = new BehaviorSubject(true);
-  pageAnswered$
-    .pipe(
-      switchMap(() =>
-        timer(QUIET_MS).pipe(
-          map(() => true),
-          startWith(false),
-        ),
-      ),
-    )
-    .subscribe(isQuiet$);
+  let answeredAt = -Infinity;
+  pageAnswered$.subscribe(() => (answeredAt = performance.now()));
 
   return async () => {
     await nextTask();
-    if (!isQuiet$.value) await firstValueFrom(merge(isQuiet$.pipe(filter(Boolean)), timer(MAX_TURN_MS)));
+    const end = performance.now() + MAX_TURN_MS;
+    while (performance.now() < Math.min(answeredAt + QUIET_MS, end)) await firstValueFrom(timer(QUIET_MS));
   };
 }
