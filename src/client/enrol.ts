@@ -136,11 +136,16 @@ export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: 
     const fresh = await store.write((tables) => createKeys(enrolling, tables, secrets?.linkId, link));
     enrolment = await register(enrolling, fresh, true);
   }
+  const { identityPrivateKey } = enrolment;
+  let identityKey: string | undefined;
   const self = {
     ...enrolment,
     accountId,
     deviceId: enrolment.deviceId ?? 0,
-    identityKey: publicKeyOf(enrolling.engine, enrolment.identityPrivateKey),
+    // On first use: the portable engine's first curve operation builds tables, which would hold a page's start up.
+    get identityKey(): string {
+      return (identityKey ??= publicKeyOf(enrolling.engine, identityPrivateKey));
+    },
   };
   return { self, link };
 }

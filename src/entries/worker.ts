@@ -5,5 +5,5 @@ import { runWorker } from '../platform/browser/worker/run-worker.js';
 if (!('DedicatedWorkerGlobalScope' in globalThis)) {
   throw new Error('Import sealstream/worker only in the file that `new Worker()` starts');
 }
-const unpacked = new Blob([fromBase64(packedWasm)]).stream().pipeThrough(new DecompressionStream('gzip'));
+const unpacked = new Response(fromBase64(packedWasm)).body?.pipeThrough(new DecompressionStream('gzip'));
 runWorker(new Response(unpacked).arrayBuffer());

@@ -25,15 +25,15 @@ export function wrongKey(isEncrypted: boolean, isGiven: boolean): SealstreamErro
 }
 
 async function cipherFor(key: StoreKey, { salt, iterations }: Omit<Sealing, 'check'>): Promise<ValueCipher> {
+  // Random bytes cannot be guessed, so only a passphrase is stretched.
+  if (typeof key !== 'string') return valueCipher(key, fromBase64(salt));
   const material = await crypto.subtle.importKey('raw', bytesOf(key), 'PBKDF2', false, ['deriveBits']);
   const algorithm = { name: 'PBKDF2', hash: 'SHA-256', salt: fromBase64(salt), iterations };
-  return valueCipher(new Uint8Array(await crypto.subtle.deriveBits(algorithm, material, KEY_BITS)));
+  return valueCipher(new Uint8Array(await crypto.subtle.deriveBits(algorithm, material, KEY_BITS)), algorithm.salt);
 }
 
 async function setKey(sql: Sql, key: StoreKey): Promise<ValueCipher> {
-  // Random bytes cannot be guessed, so only a passphrase is stretched.
-  const iterations = typeof key === 'string' ? PASSPHRASE_ITERATIONS : 1;
-  const derivation = { salt: toBase64(randomBytes(SALT_BYTES)), iterations };
+  const derivation = { salt: toBase64(randomBytes(SALT_BYTES)), iterations: PASSPHRASE_ITERATIONS };
   const cipher = await cipherFor(key, derivation);
   const sealing: Sealing = { ...derivation, check: toBase64(cipher.seal('')) };
   sql.run("INSERT INTO settings VALUES ('sealing', ?)", JSON.stringify(sealing));

@@ -17,9 +17,8 @@ const TEXT = Uint8Array.of(1);
 const BLOB = Uint8Array.of(2);
 const NONCE_BYTES = 24;
 
-export function valueCipher(storeKey: Bytes): ValueCipher {
-  const keyFor = (purpose: string): Bytes =>
-    hkdf(sha256, storeKey, undefined, toUtf8(`sealstream store ${purpose}`), 32);
+export function valueCipher(storeKey: Bytes, salt: Bytes): ValueCipher {
+  const keyFor = (purpose: string): Bytes => hkdf(sha256, storeKey, salt, toUtf8(`sealstream store ${purpose}`), 32);
   const [key, nonceKey] = [keyFor('values'), keyFor('nonces')];
   return {
     seal(value, isCompared) {
