@@ -8,6 +8,7 @@ import { type Route, routes } from '../wire/routes.js';
 import { connectionLookup } from './connection-lookup.js';
 import { REQUEST_DEADLINE_MS } from './limits.js';
 import type { HttpResponse, Network, SocketEvent } from './network.js';
+import { explainRefusedOrigin } from './origin-check.js';
 import { normalizeRelayUrl } from './relay-url.js';
 import { decodeResponse, timedOut, unreachable } from './responses.js';
 
@@ -19,6 +20,8 @@ export interface RelayHttp {
   call<Request, Response>(route: Route<Request, Response>, body: Request): Observable<Response>;
   /** Opens the mailbox socket. It errors if the lookup or the token fails. */
   connect(): Observable<SocketEvent>;
+  /** What the Relay offers, by the connection lookup. */
+  readonly features$: Observable<readonly string[]>;
   /** Emits whenever a call finds that the device is revoked. */
   readonly revoked$: Observable<void>;
   readonly runtime: Runtime;
@@ -54,16 +57,19 @@ export function relayHttp(options: {
       }),
     );
 
-  function send<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
+  function request<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
     const { method, path, access } = route;
     const json = method === 'POST' ? JSON.stringify(body) : undefined;
     const headers = {
       ...(json !== undefined && { 'content-type': 'application/json' }),
       ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }),
     };
-    const request = { method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' };
-    return inTime(defer(() => network.request(request)));
+    return defer(() =>
+      network.request({ method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' }),
+    );
   }
+
+  const send: typeof request = (...parameters) => inTime(request(...parameters));
 
   function sendAsDevice<T>(baseUrl: string, route: Route<T, unknown>, body: T): Observable<HttpResponse> {
     const sendWith = (bearer: string): Observable<HttpResponse> => send(baseUrl, route, body, bearer);
@@ -76,10 +82,10 @@ export function relayHttp(options: {
     );
   }
 
-  const lookup$ = send(relayUrl, routes.connection, {}).pipe(
-    map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)),
-  );
-  const baseUrl$ = connectionLookup(relayUrl, lookup$, runtime.scheduler);
+  const connection$ = inTime(
+    request(relayUrl, routes.connection, {}).pipe(explainRefusedOrigin(network, relayUrl)),
+  ).pipe(map((response) => decodeResponse(routes.connection.response, response, runtime.wallNow)));
+  const lookup$ = connectionLookup(relayUrl, connection$, runtime.scheduler);
 
   function openSocket(baseUrl: string, bearer: string): Observable<SocketEvent> {
     refusedAtHandshake = undefined;
@@ -94,15 +100,16 @@ export function relayHttp(options: {
 
   return {
     call: (route, body) =>
-      baseUrl$.pipe(
-        concatMap((baseUrl) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
+      lookup$.pipe(
+        concatMap(({ baseUrl }) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
         map((response) => decodeResponse(route.response, response, runtime.wallNow)),
         tap({ error: (error: unknown) => hasCode(error, 'DEVICE_REVOKED') && revoked$.next() }),
       ),
     connect: () =>
-      baseUrl$.pipe(
-        concatMap((baseUrl) => token(refusedAtHandshake).pipe(concatMap((bearer) => openSocket(baseUrl, bearer)))),
+      lookup$.pipe(
+        concatMap(({ baseUrl }) => token(refusedAtHandshake).pipe(concatMap((bearer) => openSocket(baseUrl, bearer)))),
       ),
+    features$: lookup$.pipe(map(({ features }) => features)),
     revoked$: revoked$.asObservable(),
     runtime,
   };
