@@ -7,12 +7,13 @@ import { inWorld } from 'sealstream/testing';
 import { openStore } from '../../src/store/store.js';
 import { refusalOf, watch } from '../client/receiving/support.js';
 import { scratchDirectory } from './files.js';
+import { warningsOf } from './warnings.js';
 
 const KEY = new Uint8Array(32).fill(7);
 
 describe('sqliteStore', () => {
   const { path, contents } = scratchDirectory();
-  const storeWith = (key?) => sqliteStore(path('bob.db'), { key });
+  const storeWith = (key?) => sqliteStore(path('bob.db'), key === undefined ? {} : { key });
 
   for (const [name, key] of Object.entries({ 'no key': undefined, 'a key': KEY, 'a passphrase': "it's é; --" })) {
     it(`resumes offline with ${name}, and shows its plaintext only without one`, () =>
@@ -38,7 +39,7 @@ describe('sqliteStore', () => {
       await client('bob', { store: sqliteStore(path('new', 'bob.db')) });
       const modeOf = (...names) => statSync(path('new', ...names)).mode & 0o777;
       const modes = Object.fromEntries(readdirSync(path('new')).map((name) => [name, modeOf(name)]));
-      expect(modes).to.eql({ 'bob.db': 0o600, 'bob.db-lock': 0o600, 'bob.db-wal': 0o600 });
+      expect(modes).to.eql({ 'bob.db': 0o600, 'bob.db-flock': 0o600, 'bob.db-lock': 0o600, 'bob.db-wal': 0o600 });
       expect(modeOf()).to.equal(0o700);
     }));
 
@@ -146,6 +147,13 @@ describe('sqliteStore', () => {
         .that.includes({ code: 'STORE_LOCKED' });
     for (const owner of owners) owner.close();
     for (const store of others) openStore(store).close();
+  });
+
+  it('warns once of a key that is undefined, and not of one that is left out', async () => {
+    expect(await warningsOf(() => [sqliteStore('a'), sqliteStore('a', {})])).to.eql([]);
+    const warnings = await warningsOf(() => ['a', 'b'].map((name) => sqliteStore(name, { key: undefined })));
+    expect(warnings).to.have.length(1);
+    expect(warnings[0]).to.contain('not encrypted');
   });
 
   it('refuses a path or a key that cannot be meant', () => {

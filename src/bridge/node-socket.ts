@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { WebSocket, WebSocketServer } from 'ws';
 import { invalidArgument } from '../core/errors.js';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { type connectClientOnSocket as connectInBrowser, connectThrough } from './connect.js';
 import { checkSecret, SUBPROTOCOL } from './handshake.js';
 import { challengeIn, toProvenPage } from './host-handshake.js';
@@ -31,6 +32,7 @@ function comesFrom(origins: readonly string[], { headers, socket }: IncomingMess
 }
 
 export const exposeClientOnSocket: typeof exposeInBrowser = async (client, options) => {
+  warnOfUnknownOptions('exposeClientOnSocket', options, ['origins', 'secret', 'port']);
   const origins = checkOrigins(options?.origins);
   const { port = 0, secret = randomBytes(SECRET_BYTES).toString('base64url') } = options;
   checkSecret(secret);

@@ -13,6 +13,7 @@ import { watchMailbox } from './mailbox-status.js';
 import { invoke, MEMBERS, withMembers } from './members.js';
 import type { Platform } from './platform.js';
 import type { RelayLink } from './relay/relay-link.js';
+import { keepTidy } from './tidy-up.js';
 import { purge } from './upkeep.js';
 import { enableWakePulls } from './wake.js';
 
@@ -21,6 +22,7 @@ export interface Resources extends Pick<Platform, 'network' | 'online$'> {
   readonly activity: Activity;
   readonly faults: Faults;
   readonly link: RelayLink;
+  readonly tidyStore: () => void;
   readonly closeStore: () => void;
 }
 
@@ -31,7 +33,7 @@ export interface Assembled {
 }
 
 /** Connects the parts of a client. Nothing runs until `start` is called. */
-export function assemble(core: Core, { activity, faults, link, network, online$, closeStore }: Resources): Assembled {
+export function assemble(core: Core, { activity, faults, link, network, online$, tidyStore, closeStore }: Resources): Assembled {
   const { self, config, events, report } = core;
   const released$ = new ReplaySubject<void>();
   const inbox = new Inbox(core, link.pull);
@@ -50,6 +52,7 @@ export function assemble(core: Core, { activity, faults, link, network, online$,
     },
   });
 
+  keepTidy(core, lifecycle.isRunning$, tidyStore).pipe(takeUntil(lifecycle.closed$)).subscribe();
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));
   // Mail that there was no room to park is still on the Relay.
   events.identityDecided$.subscribe(() => mailbox.requestPull());

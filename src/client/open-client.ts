@@ -45,7 +45,7 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
   if (config.sealedSender === 'required' && !canSeal(core))
     throw new SealstreamError('UNSUPPORTED', "`sealedSender` is 'required', but the relay does not offer sealed sender");
 
-  const { client, start } = assemble(core, { activity, faults, link, network, online$, closeStore: () => sql.close() });
+  const { client, start } = assemble(core, { activity, faults, link, network, online$, tidyStore: () => sql.tidy(), closeStore: () => sql.close() });
   await start(joinedBy);
   return client;
 }

@@ -49,6 +49,10 @@ export interface ClientOptions {
   handlerTimeoutMs?: number;
   /** Past this many unfinished sends, `OUTBOX_FULL`. 100,000 by default. */
   maxPendingSends?: number;
+  /** Node only. The URL of an HTTP proxy, or false for none. By default `HTTPS_PROXY` and its kin decide. */
+  proxy?: string | false;
+  /** Node only. PEM certificates to trust beside the usual roots, for the Relay and the proxy. */
+  ca?: string;
   hooks?: Hooks;
   /** By default, warnings go to the console. */
   logger?: Logger;
@@ -83,6 +87,8 @@ const OPTIONS: FieldRules<ClientOptions> = {
   identityPolicy: is.oneOf('block', 'trust-and-report'),
   handlerTimeoutMs: is.integerUpTo(MAX_TIMER_MS),
   maxPendingSends: is.integerUpTo(Number.MAX_SAFE_INTEGER),
+  proxy: is.anything,
+  ca: is.string,
   hooks: is.anything,
   logger: is.objectWith('warn', 'error'),
 };

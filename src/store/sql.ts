@@ -12,6 +12,8 @@ export interface Sql {
   run(query: string, ...params: SqlValue[]): { changes: number; lastInsertRowid: number };
   get<Row>(query: string, ...params: SqlValue[]): Row | undefined;
   all<Row>(query: string, ...params: SqlValue[]): Row[];
+  /** Clears deleted rows out of the store's files, and gives their space back. It is called between transactions. */
+  tidy(): void;
   /** Rolls back what is not committed, and lets the next owner in. */
   close(): void;
 }

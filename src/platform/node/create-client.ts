@@ -7,6 +7,6 @@ import { nodePlatform } from './platform.js';
  * Opens one device of an account. An empty store registers the account with the Relay. A used store resumes, with no
  * need of the network. Call `close()` when you are done, since a running client keeps its process alive.
  */
-export function createClient(options: ClientOptions): Promise<Client> {
-  return openClient(options, nodePlatform());
+export async function createClient(options: ClientOptions): Promise<Client> {
+  return openClient(options, nodePlatform(options ?? {}));
 }

@@ -1,20 +1,22 @@
-import type { Socket } from 'node:net';
+import type { ClientRequestArgs } from 'node:http';
 import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
-import { Agent, buildConnector, type Dispatcher } from 'undici';
+import { Agent, type Dispatcher } from 'undici';
 import { WebSocket } from 'ws';
 import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
 import { SOCKET_FLUSH_MS } from '../../transport/limits.js';
 import type { HttpRequest, HttpResponse, Network, SocketEvent } from '../../transport/network.js';
 import { responseTooLarge } from '../../transport/responses.js';
 import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from '../../transport/socket-events.js';
+import { destinationOf, type Dialer, dialers, type RouteOptions, USER_AGENT } from './dialer.js';
 
 /** undici and ws. Sealed requests have connections, and TLS sessions, of their own. */
-export function nodeNetwork(): Network {
+export function nodeNetwork(options: RouteOptions = {}): Network {
+  const newDialer = dialers(options);
   let pools: { identified?: Pool; sealed?: Pool } = {};
 
   return {
-    request: (request) => defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool()).exchange(request)),
-    connect,
+    request: (request) => defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool(newDialer())).exchange(request)),
+    connect: (url, protocols) => defer(() => connect(newDialer(), url, protocols)),
     release() {
       pools.identified?.release();
       pools.sealed?.release();
@@ -30,14 +32,13 @@ interface Pool {
 }
 
 /** undici keeps the process alive only for a connection that has a request, or is still being made. */
-function pool(): Pool {
-  // One AbortSignal for all sockets would be shorter, but Node keeps each socket on its signal until that aborts.
-  const sockets = new Set<Socket>();
-  const dial = buildConnector({});
+function pool(dialer: Dialer): Pool {
   const agent = new Agent({
-    connect(options, callback) {
-      const socket = dial(options, callback) as unknown as Socket;
-      sockets.add(socket.once('close', () => sockets.delete(socket)));
+    connect(url, callback) {
+      dialer.dial(destinationOf(url)).then(
+        (socket) => callback(null, socket),
+        (error: Error) => callback(error, null),
+      );
     },
   });
   let running = 0;
@@ -47,7 +48,7 @@ function pool(): Pool {
     if (!released || running > 0) return;
     agent.destroy(() => undefined);
     // Aborting a request leaves its half-made connection to time out. This ends it.
-    for (const socket of sockets) socket.destroy(new Error('The connection was called off'));
+    dialer.hangUp();
   }
 
   return {
@@ -73,7 +74,7 @@ function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Ob
     const abort = (): void => running?.abort(new Error('The request was called off'));
 
     agent.dispatch(
-      { origin, path, method, headers, body },
+      { origin, path, method, headers: { 'user-agent': USER_AGENT, ...headers }, body },
       {
         onRequestStart(controller) {
           running = controller;
@@ -102,10 +103,18 @@ function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Ob
   });
 }
 
-function connect(url: string, protocols: readonly string[]): Observable<SocketEvent> {
+function connect(dialer: Dialer, url: string, protocols: readonly string[]): Observable<SocketEvent> {
   return new Observable((subscriber) => {
     const { received, closed } = socketListener(subscriber, setImmediate);
-    const socket = new WebSocket(url, [...protocols], { maxPayload: FRAME_BYTES, perMessageDeflate: false })
+    const createConnection: ClientRequestArgs['createConnection'] = (_, done) => {
+      dialer.dial(destinationOf(new URL(url))).then(
+        (connection) => done(null, connection),
+        (error: Error) => done(error, undefined as never),
+      );
+      return undefined;
+    };
+    const options = { createConnection, maxPayload: FRAME_BYTES, perMessageDeflate: false };
+    const socket = new WebSocket(url, [...protocols], { ...options, headers: { 'user-agent': USER_AGENT } })
       .on('open', () => subscriber.next({ type: 'opened', send: (text) => socket.send(text) }))
       .on('message', (data: Buffer, isBinary) => received(isBinary ? undefined : data.toString()))
       .on('unexpected-response', (_request, { statusCode, headers }) =>
@@ -117,7 +126,11 @@ function connect(url: string, protocols: readonly string[]): Observable<SocketEv
         if (error.code?.startsWith('WS_ERR_')) received(undefined);
         closed({ code: ABNORMAL_CLOSURE });
       });
-    return () => drop(socket);
+    return () => {
+      const isHalfMade = socket.readyState === WebSocket.CONNECTING;
+      drop(socket);
+      if (isHalfMade) dialer.hangUp();
+    };
   });
 }
 

@@ -2,6 +2,7 @@ import { isMainThread } from 'node:worker_threads';
 import type { Platform } from '../../client/platform.js';
 import { systemRuntime } from '../../core/runtime.js';
 import { libsignal } from '../../engine/libsignal/libsignal.js';
+import type { RouteOptions } from './dialer.js';
 import { inProcess } from './in-process.js';
 import { nodeNetwork } from './network.js';
 import { threadedEngine } from './threaded-engine.js';
@@ -12,6 +13,6 @@ const threaded = isMainThread
   : libsignal;
 
 /** For one client. It is not told when the network is back: Node has no such event. */
-export function nodePlatform(): Platform {
-  return { ...inProcess, engine: threaded, runtime: systemRuntime, network: nodeNetwork() };
+export function nodePlatform(options?: RouteOptions): Platform {
+  return { ...inProcess, engine: threaded, runtime: systemRuntime, network: nodeNetwork(options) };
 }

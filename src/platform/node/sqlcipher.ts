@@ -2,7 +2,7 @@ import type { Database, Statement } from '@signalapp/sqlcipher';
 import { SealstreamError } from '../../core/errors.js';
 import { rollBack, type Sql, type SqlValue, storeFailed } from '../../store/sql.js';
 
-/** The SQL port on SQLCipher. `release` runs when it is closed. */
+/** The SQL port on SQLCipher. `release` runs when it is closed. It knows of no file, so it tidies nothing. */
 export function connect(database: Database, release: () => void): Sql {
   const statements = new Map<string, Statement>();
   let open = true;
@@ -27,6 +27,7 @@ export function connect(database: Database, release: () => void): Sql {
     get: <Row>(query: string, ...params: SqlValue[]) =>
       execute(query, (statement) => statement.get(params) as Row | undefined),
     all: <Row>(query: string, ...params: SqlValue[]) => execute(query, (statement) => statement.all(params) as Row[]),
+    tidy: () => undefined,
     close(): void {
       if (!open) return;
       rollBack(sql);

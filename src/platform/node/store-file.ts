@@ -5,9 +5,10 @@ import { SealstreamError } from '../../core/errors.js';
 import { migrate, notAStore } from '../../store/migrate.js';
 import { APPLICATION_ID } from '../../store/schema.js';
 import { type Sql, storeFailed } from '../../store/sql.js';
+import { fileTidier } from '../../store/tidy.js';
 import { connect } from './sqlcipher.js';
+import { createIfMissing, lockStore, OWNER_ONLY } from './store-lock.js';
 
-const OWNER_ONLY = 0o600;
 const PAGE_BYTES = 4096;
 const CACHE_KIB = 16 * 1024;
 /** A longer log lets more writes to one page share a checkpoint. */
@@ -45,27 +46,6 @@ function checkExisting(path: string, keyed: boolean): void {
   if (!keyed) throw wrongKey('The store is encrypted, but no key was given');
 }
 
-function createIfMissing(path: string): void {
-  if (!existsSync(path)) closeSync(openSync(path, 'a', OWNER_ONLY));
-}
-
-/**
- * The system frees this lock when its process dies. It is held on a file of its own, since closing any handle to a
- * file drops the process's locks on it, and apps do copy their stores.
- */
-function lock(path: string): Database {
-  createIfMissing(path);
-  const holder = new Database(path);
-  try {
-    holder.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
-    return holder;
-  } catch (error) {
-    holder.close();
-    if (!says(error, /locked|busy/i)) throw error;
-    throw new SealstreamError('STORE_LOCKED', 'Another client has the store open', { retryable: true });
-  }
-}
-
 function keyLiteral(key: Uint8Array | string): string {
   const text = typeof key === 'string' ? key.normalize('NFC') : `x'${Buffer.from(key).toString('hex')}'`;
   return `'${text.replaceAll("'", "''")}'`;
@@ -92,20 +72,21 @@ function openDatabase(path: string, key: Uint8Array | string | undefined): Datab
 }
 
 export function openStoreFile(path: string, key: Uint8Array | string | undefined): Sql {
-  let holder: Database | undefined;
+  let unlock: (() => void) | undefined;
   try {
     if (existsSync(path)) checkExisting(path, key !== undefined);
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     createIfMissing(path);
     const realPath = realpathSync(path);
-    holder = lock(`${realPath}-lock`);
+    unlock = lockStore(realPath);
     const database = openDatabase(realPath, key);
-    return connect(database, () => {
+    const sql = connect(database, () => {
       database.close();
-      holder?.close();
+      unlock?.();
     });
+    return { ...sql, tidy: fileTidier(sql) };
   } catch (error) {
-    holder?.close();
+    unlock?.();
     throw error instanceof SealstreamError ? error : storeFailed(error);
   }
 }

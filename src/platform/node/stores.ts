@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { Database } from '@signalapp/sqlcipher';
-import { invalidArgument, SealstreamError } from '../../core/errors.js';
+import { invalidArgument } from '../../core/errors.js';
+import { warnOnce } from '../../core/warnings.js';
 import { migrate } from '../../store/migrate.js';
 import { type Store, storeOver } from '../../store/store.js';
 import { connect } from './sqlcipher.js';
 import { openStoreFile } from './store-file.js';
+import { storeLocked } from './store-lock.js';
 
 const KEY_BYTES = 32;
 
@@ -20,6 +22,9 @@ export function sqliteStore(path: string, options: { key?: Uint8Array | string }
     throw invalidArgument('The only option of a store is its key: sqliteStore(path, { key })');
   }
   const { key } = options;
+  if (key === undefined && 'key' in options) {
+    warnOnce('sqliteStore was given `key: undefined`, so the store is not encrypted. If that is meant, leave `key` out');
+  }
   const isPassphrase = typeof key === 'string' && key !== '' && !key.includes('\0');
   if (key !== undefined && !isPassphrase && !(key instanceof Uint8Array && key.length === KEY_BYTES)) {
     throw invalidArgument(
@@ -39,8 +44,7 @@ export function memoryStore(): Store {
   const state = { database: new Database(':memory:'), isOpen: false };
   unreachableStores.register(state, state.database);
   return storeOver(() => {
-    if (state.isOpen)
-      throw new SealstreamError('STORE_LOCKED', 'Another client has the store open', { retryable: true });
+    if (state.isOpen) throw storeLocked();
     migrate(state.database);
     state.isOpen = true;
     return connect(state.database, () => (state.isOpen = false));
