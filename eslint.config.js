@@ -17,9 +17,9 @@ const LAYERS = {
   platform: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'protocol', 'store', 'client', 'bridge'],
   relay: ['core', 'operators', 'wire'],
   bridge: ['core', 'operators', 'wire', 'client'],
-  angular: ['core', 'client', 'bridge'],
+  angular: ['core', 'wire', 'protocol', 'client', 'bridge'],
   testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'store', 'client', 'platform', 'relay'],
-  cli: ['entries'],
+  cli: ['wire', 'entries'],
 };
 /** Only these may name Node or a native module. All else bundles for a browser with no polyfill. */
 const NODE_ONLY = [

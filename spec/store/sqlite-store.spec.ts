@@ -95,7 +95,7 @@ describe('sqliteStore', () => {
 
     it(`refuses a ${key ? 'keyed' : 'plain'} store of a newer format, and changes no byte`, () =>
       inWorld(async (world) => {
-        await leave(world, key, 'closed', (sql) => sql.run('PRAGMA user_version = 2'));
+        await leave(world, key, 'closed', (sql) => sql.run('PRAGMA user_version = 99'));
         await expectRefused(world, 'bob', storeWith(key), 'STORE_VERSION', 'Upgrade');
       }));
 

@@ -1,11 +1,14 @@
-import { readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { filter, firstValueFrom, from, map, type Observable, race, timer } from 'rxjs';
 import { type Client, type ClientOptions, createClient, SealstreamError, sqliteStore } from '../entries/index.js';
 import type { Recipient } from '../entries/index.js';
-import { encodingOf } from './lines.js';
+import { accountName } from '../wire/account-name.js';
+import { quoted } from '../wire/hidden-characters.js';
 import { stopRequested } from './signals.js';
 import { defaultStorePath } from './store-path.js';
 import { complain, messageOf } from './terminal-text.js';
+import { digitsOf, isGarbled, secret, slipIn } from './text-input.js';
+import { inTurn, type Stay } from './turns.js';
 
 export interface AccountFlags {
   account: string;
@@ -16,6 +19,8 @@ export interface AccountFlags {
   linkCodeFile?: string;
   trust?: string;
   reject?: string;
+  /** Why the command line may have named the account by accident. */
+  doubt?: string;
 }
 
 export interface Session {
@@ -30,6 +35,7 @@ export interface Session {
 }
 
 interface SessionOptions extends Pick<ClientOptions, 'autoStart'> {
+  stay: Stay;
   notify?: (notice: string) => void;
 }
 
@@ -43,21 +49,37 @@ const DISMISSALS: Partial<Record<string, string>> = {
   'upgrade-required': 'The Relay needs a later release of sealstream',
 };
 
+/** Throws for what can be nobody's name. */
 export function recipientOf(text: string): Recipient {
-  return text.startsWith('group:') ? { groupId: text.slice('group:'.length) } : text;
+  if (text.startsWith('group:')) return { groupId: text.slice('group:'.length).trim() };
+  try {
+    return accountName(text);
+  } catch (cause) {
+    throw new Error(`Cannot write to ${quoted(text)}: ${messageOf(cause)}`, { cause });
+  }
 }
 
-function secret(variable: string, file: string | undefined): string | undefined {
-  if (file === undefined) return process.env[variable];
-  const bytes = readFileSync(file);
-  return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/[\r\n]+$/, '');
+/** A slip at first use would last: it takes a name, or sets a passphrase that nobody can type. */
+function checkFirstUse({ account, doubt }: AccountFlags, isVouchedFor: boolean, passphrase = ''): void {
+  const slip = isVouchedFor ? undefined : slipIn(account.trim());
+  if (doubt || slip) throw new Error(`${quoted(account)} was not registered: ${doubt ?? `the name ${slip}`}`);
+  if (isGarbled(passphrase) || /[\r\n]/.test(passphrase))
+    throw new Error('The passphrase of a new store must be one line of UTF-8 text, with no CR from a Windows line end');
+}
+
+/** A Relay that was never started is only one of the causes. */
+function whyUnreachable({ cause }: SealstreamError): string {
+  const isRefused = (cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED';
+  const why = messageOf(cause);
+  if (/^The certificate/.test(why)) return `${why}. NODE_EXTRA_CA_CERTS names a file of further certificates to trust`;
+  return isRefused && !why.includes('the proxy') ? `${why}. Start one with "sealstream relay", or give --relay-url` : why;
 }
 
 function explanation(error: unknown, { relayUrl }: AccountFlags, storePath: string): string {
   if (!(error instanceof SealstreamError)) return messageOf(error);
   const { code, message } = error;
   const advice: Partial<Record<string, string>> = {
-    RELAY_UNREACHABLE: `Cannot reach a Relay at ${relayUrl}. Start one with "sealstream relay", or give --relay-url`,
+    RELAY_UNREACHABLE: `Cannot reach a Relay at ${relayUrl}: ${whyUnreachable(error)}`,
     STORE_LOCKED: `Another command is using ${storePath}. An account runs one command at a time`,
     STORE_KEY: `${message}: ${storePath}. The passphrase comes from SEALSTREAM_PASSPHRASE or --passphrase-file`,
     ACCOUNT_EXISTS: `${message}. If it is yours, give the --store that registered it`,
@@ -67,9 +89,8 @@ function explanation(error: unknown, { relayUrl }: AccountFlags, storePath: stri
   return advice[code] ?? plain;
 }
 
-const digits = (text: string): string => text.replace(/\D/g, '');
 const isSameNumber = (given: string | undefined, safetyNumber: string): boolean =>
-  given !== undefined && digits(given) === digits(safetyNumber);
+  given !== undefined && digitsOf(given) === digitsOf(safetyNumber);
 
 function watchIdentities(client: Client, { trust, reject }: AccountFlags, notify: (notice: string) => void): void {
   const report = (error: unknown): void => notify(messageOf(error));
@@ -79,15 +100,15 @@ function watchIdentities(client: Client, { trust, reject }: AccountFlags, notify
     if (isSameNumber(trust, safetyNumber)) return void client.trustIdentity(change).catch(report);
     notify(
       `${account} has a new key, and mail in both directions waits. If they see the same safety number, ` +
-        `run again with --trust ${digits(safetyNumber)}. If not, give that number to --reject, to keep their old key`,
+        `run again with --trust ${digitsOf(safetyNumber)}. If not, give that number to --reject, to keep their old key`,
     );
   });
 }
 
 /** A rejected key is announced no more, so taking it after all needs the name as well: `--trust bob:12345…`. */
 async function trustByName(client: Client, { trust = '' }: AccountFlags): Promise<void> {
-  const [, account, number] = /^(.+):([\d ]+)$/.exec(trust) ?? [];
-  if (account && number) await client.trustIdentity({ account, safetyNumber: digits(number) });
+  const [, account, number] = /^(.+):([^:]+)$/.exec(trust) ?? [];
+  if (account && number) await client.trustIdentity({ account, safetyNumber: digitsOf(number) });
 }
 
 /** Gives sends that an earlier command left pending a moment to go out. */
@@ -99,25 +120,29 @@ export function outboxEmptied({ client, interrupted$ }: Session): Promise<unknow
 /** Runs a command on the account's client, and closes the client however the command ends. */
 export async function withAccount(
   flags: AccountFlags,
-  { autoStart, notify = complain }: SessionOptions,
+  { autoStart, stay, notify = complain }: SessionOptions,
   command: (session: Session) => Promise<void>,
 ): Promise<void> {
   const storePath = flags.store ?? defaultStorePath(flags.account, flags.relayUrl);
   const explain = (error: unknown): string => explanation(error, flags, storePath);
   const log = (_fields: unknown, message: string): void => notify(message);
-  const jwt = secret('SEALSTREAM_JWT', flags.jwtFile);
+  const key = secret('passphrase', flags.passphraseFile);
+  const jwt = secret('jwt', flags.jwtFile)?.trim();
+  const linkCode = secret('link-code', flags.linkCodeFile);
+  if (!existsSync(storePath)) checkFirstUse(flags, Boolean(jwt || linkCode), key);
   let client: Client | undefined;
   try {
-    client = await createClient({
+    const options: ClientOptions = {
       account: flags.account,
       relayUrl: flags.relayUrl,
-      store: sqliteStore(storePath, { key: secret('SEALSTREAM_PASSPHRASE', flags.passphraseFile) }),
-      linkCode: secret('SEALSTREAM_LINK_CODE', flags.linkCodeFile),
+      store: sqliteStore(storePath, key === undefined ? {} : { key }),
+      linkCode,
       getIdentityAssertion: jwt ? () => Promise.resolve(jwt) : undefined,
       autoStart,
       handlerTimeoutMs: LONGEST_TIMER_MS,
       logger: { warn: log, error: log },
-    });
+    };
+    client = await inTurn(storePath, stay, () => createClient(options));
     await trustByName(client, flags);
     watchIdentities(client, flags, notify);
     const dismissed$ = client.connection$.pipe(

@@ -8,6 +8,7 @@ import { liveScreen } from './live-screen.js';
 import { type Output, standardOutput } from './output.js';
 import { PendingSends } from './pending-sends.js';
 import { plainScreen, type Screen } from './screen.js';
+import { checkReach } from './send.js';
 import { complain, counted } from './terminal-text.js';
 
 const HELP = '/safety shows the safety number. /quit or Ctrl-D leaves. Type // for a leading /';
@@ -43,16 +44,23 @@ function incoming(conversation: Conversation): Observable<unknown> {
   });
 }
 
+/** A person sees the notice and can try again. A script has only the exit code. */
+function notSent(reason: string, notify: Conversation['notify']): void {
+  notify(`Not sent: ${reason}`);
+  if (process.stdin.isTTY) return;
+  if (!process.exitCode) complain(`A line was not sent: ${reason}`);
+  process.exitCode = 1;
+}
+
 async function say({ client, to, screen, pending, notify, explain }: Conversation, text: string): Promise<void> {
   const clientMessageId = randomUUID();
   const shown = screen.show({ speaker: client.account, text, id: clientMessageId }).catch(() => undefined);
   try {
-    const { skipped } = await client.send(recipientOf(to), text, { clientMessageId });
-    skipped?.forEach(({ account, code }) => notify(`${account} was left out: ${code}`));
+    checkReach(await client.send(recipientOf(to), text, { clientMessageId }), notify);
   } catch (error) {
     if (error instanceof SealstreamError && error.pending) return pending.add(error);
     screen.mark(clientMessageId, 'failed');
-    notify(`Not sent: ${explain(error)}`);
+    notSent(explain(error), notify);
   }
   await shown;
 }
@@ -60,7 +68,8 @@ async function say({ client, to, screen, pending, notify, explain }: Conversatio
 async function obey(conversation: Conversation, line: string): Promise<void> {
   const { client, to, notify, explain } = conversation;
   if (!line.startsWith('/') || line.startsWith('//')) return say(conversation, line.replace(/^\//, ''));
-  if (line.trim() !== '/safety') return notify(HELP);
+  if (line.trim() === '/help') return notify(HELP);
+  if (line.trim() !== '/safety') return notSent(`There is no such command. ${HELP}`, notify);
   if (typeof recipientOf(to) !== 'string') return notify('A group has no safety number. Each of its members has');
   notify(await client.safetyNumber(to).then((digits) => digits.replace(/\d{5}(?=\d)/g, '$& '), explain));
 }
@@ -90,11 +99,12 @@ async function converse(conversation: Conversation, output: Output): Promise<voi
 }
 
 export function chat(to: string, flags: AccountFlags): Promise<void> {
+  recipientOf(to);
   const output = standardOutput();
   const isLive = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
   let screen: Screen | undefined;
   const notify = (text: string): void => (screen ? void screen.show({ text }).catch(() => undefined) : complain(text));
-  return withAccount(flags, { notify }, (session) => {
+  return withAccount(flags, { notify, stay: 'lasting' }, (session) => {
     screen = isLive ? liveScreen(output) : plainScreen(output);
     return converse({ ...session, to, screen, notify, pending: new PendingSends(session) }, output);
   });

@@ -4,7 +4,7 @@ import { addRelayCommand } from './relay.js';
 import { complain, messageOf } from './terminal-text.js';
 
 /** Each command loads the SDK only when it runs, so that `--help` and a mistyped flag answer at once. */
-const COMMANDS: readonly ((program: Command) => void)[] = [addRelayCommand, addClientCommands];
+const COMMANDS: readonly ((program: Command, argv: readonly string[]) => void)[] = [addRelayCommand, addClientCommands];
 
 /** Runs the command line. A command fails by throwing, which gives one line and a non-zero exit. */
 export async function main(argv: readonly string[]): Promise<void> {
@@ -12,7 +12,7 @@ export async function main(argv: readonly string[]): Promise<void> {
     .description('End-to-end-encrypted messaging on the Signal Protocol')
     .configureOutput({ outputError: (message) => complain(message.replace(/^error: /, '')) })
     .exitOverride();
-  COMMANDS.forEach((add) => add(program));
+  COMMANDS.forEach((add) => add(program, argv));
   try {
     await program.parseAsync(argv);
   } catch (error) {

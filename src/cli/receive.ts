@@ -98,7 +98,8 @@ async function printMessages(session: Session, { count, drain }: ReceiveFlags): 
 }
 
 export async function receive(flags: ReceiveFlags): Promise<void> {
-  await withAccount(flags, { autoStart: false }, (session) => printMessages(session, flags));
+  const stay = flags.drain ? 'brief' : 'lasting';
+  await withAccount(flags, { autoStart: false, stay }, (session) => printMessages(session, flags));
   // A reader that has stalled would keep the process alive, for a line that is no longer acknowledged.
   if (process.stdout.writableLength > 0) process.exit();
 }

@@ -80,6 +80,7 @@ export class SealstreamTestingController {
 
   /** Emits on `identityChanges$`, which replays it until it is trusted or rejected. */
   changeIdentity(change: IdentityChange): void {
+    this.#script.changes.push(change);
     this.#script.untrusted.set(change.account, change);
     this.#script.identityChanges$.next(change);
   }
@@ -91,6 +92,7 @@ export class SealstreamTestingController {
 
   #envelope(from: string, body: Body, fields: Partial<DecryptedEnvelope> = {}): DecryptedEnvelope {
     const { clientMessageId = `received-${++this.#messages}` } = fields;
+    if (fields.groupId !== undefined) this.#script.groupsHeardFrom.add(fields.groupId);
     const sender = { account: from, deviceId: 1 };
     return {
       id: `${from}/${clientMessageId}`,

@@ -1,4 +1,6 @@
 import { type EnvironmentProviders, inject, makeEnvironmentProviders } from '@angular/core';
+import { warnOfUnknownOptions } from '../../core/warnings.js';
+import { accountName } from '../../wire/account-name.js';
 import { CLIENT_SOURCE, ownedClients } from '../client-source.js';
 import { SealstreamService } from '../sealstream-service.js';
 import { SCRIPT, SealstreamTestingController } from './controller.js';
@@ -9,7 +11,9 @@ import { scriptedClient } from './scripted-client.js';
  * Provides the real `SealstreamService` over a scripted client, and the {@link SealstreamTestingController} that
  * scripts it. It needs no native code and no network. The account is `me` by default.
  */
-export function provideSealstreamTesting({ account = 'me' }: { account?: string } = {}): EnvironmentProviders {
+export function provideSealstreamTesting(options: { account?: string } = {}): EnvironmentProviders {
+  warnOfUnknownOptions('provideSealstreamTesting', options, ['account']);
+  const account = accountName(options.account ?? 'me');
   return makeEnvironmentProviders([
     { provide: SCRIPT, useFactory: () => new Script(account) },
     { provide: CLIENT_SOURCE, useFactory: () => ownedClients(() => scriptedClient(inject(SCRIPT))) },

@@ -61,6 +61,10 @@ export class Script {
 
   readonly statuses = new Map<string, SendStatus>();
   readonly untrusted = new Map<string, IdentityChange>();
+  /** Each change that was announced, decided or not. */
+  readonly changes: IdentityChange[] = [];
+  /** Groups that the test has delivered a message from. They exist, even if it never described them. */
+  readonly groupsHeardFrom = new Set<string>();
   readonly groups = new Map<string, Group>();
   readonly sendFailures: SealstreamError[] = [];
   readonly sent: SentMessage[] = [];

@@ -1,5 +1,6 @@
 import { catchError, defer, EMPTY, finalize, first, map, mergeMap, type Observable, repeat, tap } from 'rxjs';
 import type { Client, DecryptedEnvelope, Handler } from '../../client/api.js';
+import { check, is } from '../../client/input.js';
 import { SealstreamError } from '../../core/errors.js';
 import { runWork } from '../../core/work.js';
 import type { Delivery, Script } from './script.js';
@@ -37,6 +38,7 @@ export function scriptedConsume(script: Script, client: () => Client): Client['c
   let taken = false;
   return (handler) =>
     defer(() => {
+      if (handler !== undefined) check('handler', handler, is.callable);
       if (taken) throw new SealstreamError('CONSUMER_EXISTS', 'The client has a consumer already');
       taken = true;
       return script.inbox$.pipe(

@@ -1,0 +1,62 @@
+import type { Body, MessageRef, Recipient, SendOptions, SendResult } from '../../client/api.js';
+import { type Draft, readDraft } from '../../client/features/messages/draft.js';
+import { check, is } from '../../client/input.js';
+import { asSealstreamError, invalidArgument, SealstreamError, withDetails } from '../../core/errors.js';
+import { MAX_ID_LENGTH } from '../../protocol/limits.js';
+import { accountName } from '../../wire/account-name.js';
+import { MAX_DEVICE_ID } from '../../wire/limits.js';
+import type { Script } from './script.js';
+import { joinedGroup } from './scripted-groups.js';
+import type { ScriptedMembers } from './with-defaults.js';
+
+const contentOf = ({ to, body }: Draft): string => JSON.stringify([to, body.encoding, body.bytes.join()]);
+
+export function checkMessageRefs(messages: readonly MessageRef[]): void {
+  check('messages', messages, is.list);
+  for (const message of messages) {
+    check('clientMessageId', message?.clientMessageId, is.text(1, MAX_ID_LENGTH));
+    check('sender.deviceId', message.sender?.deviceId, is.integerUpTo(MAX_DEVICE_ID));
+    accountName(message.sender.account);
+  }
+}
+
+/** `send` and `enqueue`, behind the real client's checks. A call that those refuse is not recorded. */
+export function scriptedSends(script: Script): ScriptedMembers {
+  const contents = new Map<string, string>();
+
+  function admit(draft: Draft, state: 'pending' | 'sent'): void {
+    const { to, clientMessageId, ephemeral } = draft;
+    if (ephemeral && state === 'pending')
+      throw invalidArgument('An ephemeral message is never stored, so it cannot be enqueued. Use send()');
+    if ('groupId' in to && (script.groups.has(to.groupId) || !script.groupsHeardFrom.has(to.groupId)))
+      joinedGroup(script, to.groupId);
+    if (ephemeral) return;
+    const earlier = script.statuses.get(clientMessageId)?.state === 'failed' ? undefined : contents.get(clientMessageId);
+    if (earlier !== undefined && earlier !== contentOf(draft)) {
+      const message = 'The clientMessageId belongs to a send with another recipient or body';
+      throw new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
+    }
+    contents.set(clientMessageId, contentOf(draft));
+  }
+
+  function post(state: 'pending' | 'sent', to: Recipient, body: Body, options?: SendOptions): SendResult {
+    const [clientMessageId, sentAt] = [options?.clientMessageId ?? `sent-${script.sent.length + 1}`, Date.now()];
+    try {
+      admit(readDraft(clientMessageId, sentAt, to, body, options), state);
+      script.sent.push({ to, body, ...options, clientMessageId });
+      if (!options?.ephemeral) {
+        const failure = script.sendFailures.shift();
+        script.setStatus({ clientMessageId, state: !failure ? state : failure.pending ? 'pending' : 'failed' });
+        if (failure) throw failure;
+      }
+    } catch (error) {
+      throw withDetails(asSealstreamError(error), { clientMessageId });
+    }
+    return { id: `${script.account}/${clientMessageId}`, clientMessageId, sentAt, recipientDeviceCount: 1 };
+  }
+
+  return {
+    send: (...args) => post('sent', ...args),
+    enqueue: (...args) => ({ clientMessageId: post('pending', ...args).clientMessageId }),
+  };
+}
