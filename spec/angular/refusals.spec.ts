@@ -5,6 +5,8 @@ import { firstValueFrom } from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
 import { provideSealstreamTesting, SealstreamTestingController } from 'sealstream/angular/testing';
 import { inWorld } from 'sealstream/testing';
+import { Script } from '../../src/angular/testing/script.js';
+import { scriptedClient } from '../../src/angular/testing/scripted-client.js';
 import { warningsOf } from '../store/warnings.js';
 
 const newGroup = async (client) => (await client.groups.create({ title: 'Hike', members: ['Alice'] })).groupId;
@@ -39,6 +41,7 @@ const CALLS: Record<string, (client: any, foreignGroupId: string) => Promise<unk
   'a device id that is text': (client) => client.devices.remove('2'),
   'the status of no id': (client) => firstValueFrom(client.sendStatus(7)),
   'a handler that is none': (client) => firstValueFrom(client.consume('save')),
+  'a send after close': (client) => client.close().then(() => client.send('alice', 'hi')),
 };
 
 async function refusals(client, foreignGroupId) {
@@ -58,12 +61,12 @@ describe('The Angular double', () => {
       await advance('1s');
       return refusals(me, groupId);
     });
-    TestBed.configureTestingModule({ providers: [provideSealstreamTesting()] });
+    const script = new Script('me');
     const hers = { groupId: 'hers', title: 'Hers', members: ['alice', 'me'], admins: ['alice'], isMember: true };
-    TestBed.inject(SealstreamTestingController).setGroup(hers);
+    script.setGroup(hers);
 
     expect(Object.values(real)).not.to.include('accepted');
-    expect(await refusals(TestBed.inject(SealstreamService), 'hers')).to.eql(real);
+    expect(await refusals(scriptedClient(script), 'hers')).to.eql(real);
   });
 
   it('lets a component answer a group that the test only delivered from', async () => {

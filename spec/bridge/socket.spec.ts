@@ -4,6 +4,7 @@ import { filter, firstValueFrom, lastValueFrom, take, toArray } from 'rxjs';
 import { connectClientOnSocket, exposeClientOnSocket } from 'sealstream/bridge';
 import { WebSocket } from 'ws';
 import { connectThrough } from '../../src/bridge/connect.js';
+import { warningsOf } from '../store/warnings.js';
 import { CHALLENGE, knock, proofOf } from './handshakes.js';
 import { useRealClients } from './real-clients.js';
 import { bodiesOf, failureOf } from './support.js';
@@ -22,6 +23,13 @@ describe('the bridge over a WebSocket', () => {
     real.later(page.close);
     return page;
   };
+
+  it('warns once of an unknown option, by its name alone, and still listens', async () => {
+    const misspelt = () => listen({ secert: 'sixteen characters' });
+    expect(await warningsOf(() => Promise.all([misspelt(), misspelt(), listen({ port: 0 })]))).to.eql([
+      'sealstream: exposeClientOnSocket ignores the unknown option "secert". Its options are: origins, secret, port',
+    ]);
+  });
 
   it('talks both ways, under a secret of any characters', async () => {
     const host = await listen({ secret: 'ünusual, but/long= enough' });

@@ -39,6 +39,6 @@ describe('The command line in a script', () => {
     expectOneLine(await run(['send', 'peer']), /Nothing was sent/);
     expectOneLine(await run(['chat', 'peer'], { input: '/var is full\n' }), /not sent.*no such command/);
     const secure = link.url.replace('http', 'https');
-    expectOneLine(await run(['send', 'peer', 'hi', '--relay-url', secure]), /There is no TLS at 127/);
+    expectOneLine(await run(['send', 'peer', 'hi', '--account', 'new', '--relay-url', secure]), /There is no TLS at 127/);
   });
 });

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'chai';
 import { readPage } from '../../scripts/docs-check/markdown.js';
+import { followRecipes } from './recipes.js';
 import { attempt, manifest, run, scratchFolder, snapshot } from './support.js';
 
 const tool = (name) => resolve('node_modules/.bin', name);
@@ -89,6 +90,14 @@ describe('the package', function () {
           }
           await run(project, 'node_modules/.bin/tsc');
         });
+
+        // Both origins install the same files.
+        if (specifier === tarball) {
+          describe('by the recipes of the manual', () => {
+            before(() => install('jest@30'));
+            followRecipes(project);
+          });
+        }
       });
     });
   }
