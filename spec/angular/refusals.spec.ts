@@ -47,7 +47,10 @@ const CALLS: Record<string, (client: any, foreignGroupId: string) => Promise<unk
 async function refusals(client, foreignGroupId) {
   const codes = {};
   for (const [name, call] of Object.entries(CALLS))
-    codes[name] = await call(client, foreignGroupId).then(() => 'accepted', ({ code }) => code);
+    codes[name] = await call(client, foreignGroupId).then(
+      () => 'accepted',
+      ({ code }) => code,
+    );
   return codes;
 }
 

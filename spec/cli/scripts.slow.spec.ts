@@ -6,7 +6,9 @@ import { bodies, next, setting } from './support.js';
 describe('The command line in a script', () => {
   const later = cleanUps();
   const expectOneLine = ({ code, stderr }, cause) => {
-    expect(stderr).to.match(/^sealstream: .*\n$/).and.match(cause);
+    expect(stderr)
+      .to.match(/^sealstream: .*\n$/)
+      .and.match(cause);
     expect(code).to.equal(1);
   };
 
@@ -39,6 +41,9 @@ describe('The command line in a script', () => {
     expectOneLine(await run(['send', 'peer']), /Nothing was sent/);
     expectOneLine(await run(['chat', 'peer'], { input: '/var is full\n' }), /not sent.*no such command/);
     const secure = link.url.replace('http', 'https');
-    expectOneLine(await run(['send', 'peer', 'hi', '--account', 'new', '--relay-url', secure]), /There is no TLS at 127/);
+    expectOneLine(
+      await run(['send', 'peer', 'hi', '--account', 'new', '--relay-url', secure]),
+      /There is no TLS at 127/,
+    );
   });
 });

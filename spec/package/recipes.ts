@@ -21,7 +21,11 @@ export function followRecipes(project: string) {
       expect(readdirSync(prebuilds)).to.have.members(targets);
       return (readdirSync(prebuilds, { recursive: true }) as string[])
         .filter((file) => /^linux.*\.node$/.test(file))
-        .flatMap((file) => readFileSync(join(prebuilds, file), 'latin1').match(/(?<=GLIBC_2\.)\d+/g).map(Number));
+        .flatMap((file) =>
+          readFileSync(join(prebuilds, file), 'latin1')
+            .match(/(?<=GLIBC_2\.)\d+/g)
+            .map(Number),
+        );
     });
     expect(page).to.include(`glibc 2.${Math.max(...minors)} or later`);
   });

@@ -58,7 +58,9 @@ describe('Behind an HTTP proxy', () => {
     const [proxy, { env }] = [await startProxy(), process];
     const before = { ...env };
     Object.assign(env, { http_proxy: proxy.url, no_proxy: 'other.test' });
-    later(() => ['http_proxy', 'no_proxy'].forEach((name) => (name in before ? (env[name] = before[name]) : delete env[name])));
+    later(() =>
+      ['http_proxy', 'no_proxy'].forEach((name) => (name in before ? (env[name] = before[name]) : delete env[name])),
+    );
 
     const [network, url] = [nodeNetwork(), relay.url.replace('127.0.0.1', 'relay.test')];
     await firstValueFrom(network.request(post(url)));
@@ -66,7 +68,9 @@ describe('Behind an HTTP proxy', () => {
     expect(await firstValueFrom(network.connect(url, []))).to.include({ type: 'opened' });
     const { host } = new URL(url);
     expect(proxy.tunnels.map(({ url }) => url)).to.eql([host, host, host]);
-    expect(seen.map(({ headers }) => [headers.host, headers['user-agent']])).to.eql(Array(3).fill([host, 'sealstream']));
+    expect(seen.map(({ headers }) => [headers.host, headers['user-agent']])).to.eql(
+      Array(3).fill([host, 'sealstream']),
+    );
   });
 
   it('[F24] a failure names its cause', async () => {
@@ -91,7 +95,8 @@ describe('Behind an HTTP proxy', () => {
 
     const { lookup } = dns;
     later(() => void (dns.lookup = lookup));
-    dns.lookup = ((_name, _options, done) => setImmediate(done, Object.assign(new Error(), { code: 'ENOTFOUND' }))) as any;
+    dns.lookup = ((_name, _options, done) =>
+      setImmediate(done, Object.assign(new Error(), { code: 'ENOTFOUND' }))) as any;
     expect(await causeOf({ relayUrl: 'https://relay.test', proxy: false })).to.match(/^DNS has no address for relay/);
   });
 

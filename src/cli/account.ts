@@ -63,8 +63,8 @@ export function recipientOf(text: string): Recipient {
 function checkFirstUse({ account, doubt }: AccountFlags, isVouchedFor: boolean, passphrase = ''): void {
   const slip = isVouchedFor ? undefined : slipIn(account.trim());
   if (doubt || slip) throw new Error(`${quoted(account)} was not registered: ${doubt ?? `the name ${slip}`}`);
-  if (isGarbled(passphrase) || /[\r\n]/.test(passphrase))
-    throw new Error('The passphrase of a new store must be one line of UTF-8 text, with no CR from a Windows line end');
+  if (isGarbled(passphrase) || /[\r\n]|^\s|\s$/.test(passphrase))
+    throw new Error('The passphrase of a new store must be one line of UTF-8 text, with no space or CR at its ends');
 }
 
 /** A Relay that was never started is only one of the causes. */
@@ -72,7 +72,9 @@ function whyUnreachable({ cause }: SealstreamError): string {
   const isRefused = (cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED';
   const why = messageOf(cause);
   if (/^The certificate/.test(why)) return `${why}. NODE_EXTRA_CA_CERTS names a file of further certificates to trust`;
-  return isRefused && !why.includes('the proxy') ? `${why}. Start one with "sealstream relay", or give --relay-url` : why;
+  return isRefused && !why.includes('the proxy')
+    ? `${why}. Start one with "sealstream relay", or give --relay-url`
+    : why;
 }
 
 function explanation(error: unknown, { relayUrl }: AccountFlags, storePath: string): string {

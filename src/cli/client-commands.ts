@@ -13,7 +13,11 @@ const RECIPIENT = 'an account name, or group:<id>';
 const ACCOUNT = [
   flag('-a, --account <name>', 'who you are; registered at first use').makeOptionMandatory(),
   flag('--relay-url <url>', 'the Relay').default('http://127.0.0.1:8787'),
-  flag('--store <file>', 'your keys and mail; by default a file for this account and Relay in your data directory', filePath),
+  flag(
+    '--store <file>',
+    'your keys and mail; by default a file for this account and Relay in your data directory',
+    filePath,
+  ),
   flag('--passphrase-file <file>', 'encrypts the store; or set SEALSTREAM_PASSPHRASE', filePath),
   flag('--jwt-file <file>', 'for a Relay that asks for a JWT at registration; or set SEALSTREAM_JWT', filePath),
   flag('--link-code-file <file>', 'join the account as a further device; or set SEALSTREAM_LINK_CODE', filePath),
@@ -22,7 +26,11 @@ const ACCOUNT = [
     'accept the new key of the contact who has this safety number; after --reject, name:number',
     safetyNumber,
   ),
-  flag('--reject <safety-number>', 'refuse the new key that has this safety number, and keep the old one', safetyNumber),
+  flag(
+    '--reject <safety-number>',
+    'refuse the new key that has this safety number, and keep the old one',
+    safetyNumber,
+  ),
 ];
 
 function atLeastOne(text: string): number {

@@ -60,7 +60,8 @@ function checkMessage({ options }: Command, { flags, operands, hasDoubleHyphen }
     if (operandsBefore > 1 && operandsBefore < operands.length) throw refusal(spelling, 'stands inside the message');
   }
   if (hasDoubleHyphen && operands.length > 1) throw refusal('--', 'would be left out of the message');
-  if (operands.length === 2 && operands[1] === '-') throw refusal('-', 'does not mean standard input, as --file - does');
+  if (operands.length === 2 && operands[1] === '-')
+    throw refusal('-', 'does not mean standard input, as --file - does');
   const dashed = operands.find((word) => DASHES.test(word) && names.includes(word.replace(DASHES, '').split('=')[0]));
   if (dashed) throw refusal(dashed, 'looks like a flag, but has a dash for a hyphen');
 }
@@ -82,7 +83,8 @@ export function checkCommandLine(command: Command, given: readonly string[]): st
   const account = line.flags.find(({ name }) => name === '--account');
   if (account?.isJoined) return `${quoted(account.spelling)} reads as -a and a name. Write --account <name>`;
   const usual = process.env.SEALSTREAM_ACCOUNT;
-  if (!isSend || !usual || account?.spelling !== '-a' || account.operandsBefore === 0 || account.value === usual) return;
+  if (!isSend || !usual || account?.spelling !== '-a' || account.operandsBefore === 0 || account.value === usual)
+    return;
   return `-a comes after the recipient, and overrules SEALSTREAM_ACCOUNT. If that is meant, write --account${hint}`;
 }
 

@@ -43,7 +43,8 @@ async function* inputLines(): AsyncGenerator<readonly Outgoing[]> {
 function textOf(words: readonly string[]): string {
   const text = words.join(' ');
   if (text.trim() === '') throw new Error('Nothing was sent: the message is empty');
-  if (isGarbled(text)) throw new Error('The message is not UTF-8 text. Convert it, or give it on standard input or with --file');
+  if (isGarbled(text))
+    throw new Error('The message is not UTF-8 text. Convert it, or give it on standard input or with --file');
   return text;
 }
 

@@ -30,7 +30,7 @@ function spellingsOf(name: string): Set<string> {
   for (const spelling of spellings) {
     if (spellings.size > MAX_SPELLINGS) break;
     for (const [folded, typed] of FOLDED) {
-      for (let at = -1; (at = spelling.indexOf(folded, at + 1)) >= 0; )
+      for (let at = -1; (at = spelling.indexOf(folded, at + 1)) >= 0;)
         spellings.add(spelling.slice(0, at) + typed + spelling.slice(at + folded.length));
     }
   }

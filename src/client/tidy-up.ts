@@ -1,4 +1,14 @@
-import { auditTime, distinctUntilChanged, EMPTY, map, merge, type Observable, skipWhile, startWith, switchMap } from 'rxjs';
+import {
+  auditTime,
+  distinctUntilChanged,
+  EMPTY,
+  map,
+  merge,
+  type Observable,
+  skipWhile,
+  startWith,
+  switchMap,
+} from 'rxjs';
 import { SECOND_MS } from '../core/durations.js';
 import type { Uses } from './core.js';
 

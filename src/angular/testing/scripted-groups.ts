@@ -50,7 +50,10 @@ export function scriptedGroups(script: Script): ScriptedMembers {
     if (stranger !== undefined)
       throw new SealstreamError('NOT_A_MEMBER', `${JSON.stringify(stranger)} is not a member of the group`);
     formerMembers.set(group.groupId, everybody);
-    return withMembers(group, group.members.filter((member) => !names.includes(member)));
+    return withMembers(
+      group,
+      group.members.filter((member) => !names.includes(member)),
+    );
   }
 
   return {

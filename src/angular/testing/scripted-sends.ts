@@ -31,7 +31,8 @@ export function scriptedSends(script: Script): ScriptedMembers {
     if ('groupId' in to && (script.groups.has(to.groupId) || !script.groupsHeardFrom.has(to.groupId)))
       joinedGroup(script, to.groupId);
     if (ephemeral) return;
-    const earlier = script.statuses.get(clientMessageId)?.state === 'failed' ? undefined : contents.get(clientMessageId);
+    const earlier =
+      script.statuses.get(clientMessageId)?.state === 'failed' ? undefined : contents.get(clientMessageId);
     if (earlier !== undefined && earlier !== contentOf(draft)) {
       const message = 'The clientMessageId belongs to a send with another recipient or body';
       throw new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);

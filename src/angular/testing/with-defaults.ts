@@ -23,13 +23,19 @@ function defaultOf(name: MemberName): unknown {
 }
 
 /** A whole client: the scripted members, and a default for each of the others. */
-export function withDefaults(own: Pick<FullClient, OwnMembers>, scripted: ScriptedMembers, checkOpen?: () => void): FullClient {
+export function withDefaults(
+  own: Pick<FullClient, OwnMembers>,
+  scripted: ScriptedMembers,
+  checkOpen?: () => void,
+): FullClient {
   const run = (name: MemberName, args: readonly unknown[]): unknown => {
     const member: unknown = scripted[name] ?? defaultOf(name);
     if (member instanceof Subject) return member.asObservable();
     return typeof member === 'function' ? Reflect.apply(member, undefined, args) : member;
   };
   return withMembers(own, (name, args) =>
-    MEMBERS[name].kind === 'command' ? new Promise((resolve) => (checkOpen?.(), resolve(run(name, args)))) : run(name, args),
+    MEMBERS[name].kind === 'command'
+      ? new Promise((resolve) => (checkOpen?.(), resolve(run(name, args))))
+      : run(name, args),
   );
 }

@@ -89,7 +89,8 @@ export function dialers({ proxy, ca }: RouteOptions): () => Dialer {
       socket.on('error', () => undefined);
       if (statusCode >= 200 && statusCode < 300) return socket as Socket;
       socket.destroy();
-      const refusal = statusCode === PROXY_WANTS_CREDENTIALS ? 'wants a valid user and password' : `gave no way to ${host}`;
+      const refusal =
+        statusCode === PROXY_WANTS_CREDENTIALS ? 'wants a valid user and password' : `gave no way to ${host}`;
       throw new Error(`The proxy ${origin} ${refusal} (status ${statusCode})`);
     }
 

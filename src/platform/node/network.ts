@@ -15,7 +15,8 @@ export function nodeNetwork(options: RouteOptions = {}): Network {
   let pools: { identified?: Pool; sealed?: Pool } = {};
 
   return {
-    request: (request) => defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool(newDialer())).exchange(request)),
+    request: (request) =>
+      defer(() => (pools[request.sealed ? 'sealed' : 'identified'] ??= pool(newDialer())).exchange(request)),
     connect: (url, protocols) => defer(() => connect(newDialer(), url, protocols)),
     release() {
       pools.identified?.release();

@@ -23,7 +23,9 @@ export function sqliteStore(path: string, options: { key?: Uint8Array | string }
   }
   const { key } = options;
   if (key === undefined && 'key' in options) {
-    warnOnce('sqliteStore was given `key: undefined`, so the store is not encrypted. If that is meant, leave `key` out');
+    warnOnce(
+      'sqliteStore was given `key: undefined`, so the store is not encrypted. If that is meant, leave `key` out',
+    );
   }
   const isPassphrase = typeof key === 'string' && key !== '' && !key.includes('\0');
   if (key !== undefined && !isPassphrase && !(key instanceof Uint8Array && key.length === KEY_BYTES)) {
