@@ -26,9 +26,15 @@ async function parsed(...args: string[]) {
 
 describe('What is typed on the command line', () => {
   const { path } = scratchDirectory();
+  // In place, since env-paths keeps the object that it found when it was loaded.
   const { env } = process;
-  beforeEach(() => (process.env = { SEALSTREAM_ACCOUNT: 'me', XDG_DATA_HOME: path() }));
-  afterEach(() => (process.env = env));
+  const before = { ...env };
+  function setVariables(variables) {
+    for (const name of Object.keys(env)) delete env[name];
+    Object.assign(env, variables);
+  }
+  beforeEach(() => setVariables({ SEALSTREAM_ACCOUNT: 'me', XDG_DATA_HOME: path() }));
+  afterEach(() => setVariables(before));
 
   it('arrives as it was typed', async () => {
     const lines = {
@@ -89,6 +95,7 @@ describe('What is typed on the command line', () => {
     // Only there does a variable move the stores into the scratch directory.
     if (process.platform !== 'linux') return;
 
+    expect(dirname(folded)).to.equal(path('sealstream'));
     const hash = createHash('sha256').update('straße@r').digest('hex').slice(0, 12);
     mkdirSync(dirname(folded));
     writeFileSync(folded, 'no keys');
