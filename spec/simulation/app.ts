@@ -54,6 +54,7 @@ export function appOn(
   /** The client's id for each message that it took in, and the app's. */
   const ids = new Map<string, string>();
   let process: Process | undefined;
+  let isLost = false;
   let diagnostics: Diagnostics | undefined;
   let [writesLeft, held, turn] = [Infinity, 0, Promise.resolve()];
 
@@ -76,7 +77,8 @@ export function appOn(
     return life.sleep(dice.spread(1, 1.5 * HANDLER_TIMEOUT_MS)).then(() => (signal().throwIfAborted(), attempt()));
   }
 
-  function reported({ code, message, messageId }: SealstreamError) {
+  function reported({ code, message, messageId, clientMessageId }: SealstreamError) {
+    if (message.includes('left out')) onStatus({ clientMessageId: clientMessageId!, state: 'failed' });
     note({ type: 'faultReported', code, message });
     if (code === 'MESSAGE_LOST') note({ type: 'reportedLost', count: 1 });
     if (code === 'MESSAGE_EXPIRED') note({ type: 'reportedLost', count: parseInt(message) });
@@ -126,7 +128,7 @@ export function appOn(
       return perhaps(
         life,
         () => context.signal,
-        () => note({ type: 'handled', id }),
+        () => (note({ type: 'handled', id }), app.onHandled(id)),
       );
     };
     return client!.consume(bug.handler?.(handler) ?? handler).subscribe({ error: run.fail });
@@ -158,6 +160,9 @@ export function appOn(
     disk,
     accountId: self.accountId,
     isRunning: false,
+    onHandled: (() => undefined) as (id: string) => unknown,
+    /** It never runs again. */
+    lose: () => ((isLost = true), app.crash()),
     /** Makes a call whose promise must settle, one way or the other, unless the process dies. */
     call(command: (client: Client) => Promise<unknown>) {
       const own = process;
@@ -172,6 +177,7 @@ export function appOn(
       return Object.entries(counts).flatMap(([name, count]) => (count ? `${count} ${name}` : []));
     },
     revive: inTurn(async () => {
+      if (isLost) return;
       note({ type: 'resumed' });
       note({ type: 'prompted' });
       if (!process)

@@ -24,7 +24,7 @@ const TABLES = `SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY nam
 
 type Rows = [insertion: string, values: any[]][];
 
-async function rowsOf(all: (query: string) => any): Promise<Rows> {
+export async function rowsOf(all: (query: string) => any): Promise<Rows> {
   const rows: Rows = [];
   for (const { name } of await all(TABLES)) {
     rows.push([`DELETE FROM ${name}`, []]);
@@ -94,4 +94,10 @@ export function fillRelay(database: RelayStorage, rows: Rows): Promise<void> {
   return database.write(async (tx) => {
     for (const [query, values] of rows) await tx.all(query, ...values);
   });
+}
+
+/** Gives a function that puts the database back as it is now. Call that while the Relay is down. */
+export async function backUp(database: RelayStorage) {
+  const rows = await database.write((tx) => rowsOf((query) => tx.all(query)));
+  return () => fillRelay(database, [...rows, ["UPDATE relay SET copy_id = 'a backup'", []]]);
 }

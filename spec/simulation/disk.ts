@@ -53,7 +53,7 @@ export function diskUnder(real: Store, { flushes = true } = {}): Disk {
       if (!isFlushed) own.run('COMMIT');
       disk.cutPower();
     };
-    return { run: through('run'), get: through('get'), all: through('all'), close };
+    return { run: through('run'), get: through('get'), all: through('all'), tidy: own.tidy, close };
   }
 
   const disk: Disk = {

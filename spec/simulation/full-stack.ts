@@ -1,13 +1,15 @@
 import type { Client, SendStatus } from '../../src/client/api.js';
 import { pullHostedRelayAfterWake } from '../../src/client/wake.js';
-import { MINUTE_MS } from '../../src/core/durations.js';
+import { MINUTE_MS, SECOND_MS } from '../../src/core/durations.js';
 import type { Run } from '../../src/testing/run.js';
 import type { Traffic } from '../../src/testing/world/api.js';
+import { jwt, registration } from '../client/groups/support.js';
 import { type App, appOn } from './app.js';
 import { type Cast, fillRelay } from './cast.js';
 import { type Chance, chance } from './chance.js';
 import type { History } from './history.js';
-import { keyUses, POST_ROUTES } from './message-keys.js';
+import { keyUses, POST_ROUTES, type Self } from './message-keys.js';
+import { enrolNewcomer } from './newcomers.js';
 import type { Bug } from './planted-bugs.js';
 import { createStage } from './stage.js';
 import { type Faults, weather } from './storm.js';
@@ -19,6 +21,9 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   const dice = chance(run.seed, 'setting');
   const stage = createStage(run, { latencyMs: dice.pick([0, 5, 80]), bug });
   const { relay, note } = stage;
+  /** These three would each excuse what another loses, so a run has one at most. */
+  const upheaval = chance(run.seed, 'upheaval').pick(['none', 'restore', 'link', 'reinstall']);
+  relay.settings = { registration };
   await fillRelay(relay.database, relayRows);
   await relay.start();
 
@@ -33,14 +38,19 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   }
   const habits = { failing: dice.pick([0, 0, 0.05, 0.4]), slow: dice.pick([0, 0.05, 0.2]) };
   const sealedSender = dice.pick(['preferred', 'preferred', 'disabled'] as const);
-  const actors = devices.map((device) => appOn(stage, device, habits, { sealedSender }, onStatus));
+  const enrolments: Self[] = [];
+  function appFor(device: Cast['devices'][number]) {
+    enrolments.push(device.self);
+    return appOn(stage, device, habits, { sealedSender, identityPolicy: 'trust-and-report' }, onStatus);
+  }
+  const actors = devices.map(appFor);
   const posts: Traffic[] = [];
   stage.interceptors.traffic({ route: POST_ROUTES }).subscribe((post) => posts.push(post));
   for (const actor of actors) await actor.revive();
 
   /** Whether Carol keeps leaving and joining the group. What it owes her, and she it, is then left open. */
   const hasChurn = dice.odds(0.2);
-  const isSteady = ({ host }: App) => !hasChurn || host.account !== 'carol';
+  const isSteady = ({ host }: App) => !(hasChurn || upheaval === 'reinstall') || host.account !== 'carol';
   const lastSends = new Map<App, (client: Client) => Promise<unknown>>();
   function act(from: App, dice: Chance) {
     // An app that is unsure of a send makes it again, under the same id.
@@ -73,7 +83,55 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     if (row) disk.raw()!.run(`UPDATE ${table} SET ${column} = ? WHERE rowid = ?`, Buffer.from('damaged'), row.id);
     return row;
   }
+  /** No promise holds for these any more. */
+  function excuse(isExcused: (stream: string) => boolean) {
+    for (const [id, { stream, recipients }] of sends)
+      if (isExcused(stream)) for (const { host } of recipients) note(host.name, { type: 'withdrawn', id });
+  }
+  let hasNewcomer = false;
+  async function welcome(account: string, joining: object, replaced?: App) {
+    if (hasNewcomer) return;
+    hasNewcomer = true;
+    if (replaced) {
+      actors.splice(actors.indexOf(replaced), 1);
+      replaced.lose();
+      excuse((stream) => stream.startsWith(replaced.host.name));
+    }
+    const device = await enrolNewcomer(stage, account, joining);
+    if (!device) return;
+    const app = appFor(device);
+    // What the lost device was owed, its successor handles, or else its sender is told.
+    app.onHandled = (id) => replaced && note(replaced.host.name, { type: 'withdrawn', id });
+    actors.push(app);
+    await app.revive();
+  }
+  const upheavals: Record<string, Faults<App>> = {
+    link: {
+      async link(app) {
+        let linkCode: string | undefined;
+        app.call(async ({ devices }) => (linkCode = await devices.createLinkCode()));
+        await run.advance(5 * SECOND_MS);
+        if (linkCode) await welcome(app.host.account, { linkCode });
+      },
+    },
+    reinstall: {
+      async reinstall() {
+        const assertion = await run.real.hold(jwt({ sub: 'carol', reregister: true }));
+        const lost = actors.find(({ host }) => host.account === 'carol');
+        await welcome('carol', { getIdentityAssertion: async () => assertion }, lost);
+      },
+    },
+  };
   const faults: Faults<App> = {
+    ...upheavals[upheaval],
+    groupRowDamaged({ disk }) {
+      // A device that has forgotten the group refuses its sends, and says so.
+      disk.raw()?.run("UPDATE groups SET record = 'damaged'");
+    },
+    contactRowDamaged({ disk }, dice) {
+      const accountId = dice.pick(enrolments).accountId;
+      disk.raw()?.run("UPDATE contacts SET record = 'damaged' WHERE account_id = ?", accountId);
+    },
     crash: (app, dice) => (app.crash(), pause(dice).then(app.revive)),
     powerCut: (app, dice) => (app.cutPowerAfter(dice.spread(1, 40)), pause(dice).then(app.revive)),
     stop: (app, dice) => app.stop().then(() => pause(dice).then(app.revive)),
@@ -97,9 +155,12 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     Object.assign(habits, { failing: 0, slow: 0 });
     for (const app of actors) app.cutPowerAfter(Infinity);
   }
-  await weather(stage, { actors, faults, act, calm, hearsOfExpiry: true }, dice.spread(MOVES.fewest, MOVES.most));
+  // A restore loses what the Relay has accepted since the backup, and the resends of anything earlier.
+  const onRestore = upheaval === 'restore' ? () => excuse(() => true) : undefined;
+  /** A sender hears of a new identity when it next looks. */
+  const lastAct = () => actors.forEach((app) => hasNewcomer && app.call((client) => client.safetyNumber('carol').then(() => client.send('carol', 'typing', { ephemeral: true }))));
+  await weather(stage, { actors, faults, act, calm, onRestore, lastAct, hearsOfExpiry: true }, dice.spread(MOVES.fewest, MOVES.most));
 
-  const enrolments = devices.map(({ self }) => self);
   for (const { post, ...use } of await run.real.hold(keyUses(posts, enrolments))) {
     stage.history.push({ type: 'encrypted', at: post.at, device: `${post.account}.${post.deviceId}`, ...use });
   }

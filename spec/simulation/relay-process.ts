@@ -35,6 +35,7 @@ export function relayProcess(run: Run, bug: Bug) {
   const relay = {
     database,
     isFull: false,
+    settings: {},
     mishap: undefined as Mishap | undefined,
     current: () => current,
     /** Does nothing while it runs. It starts on a sound disk, as a supervisor would go on trying until it did. */
@@ -43,7 +44,7 @@ export function relayProcess(run: Run, bug: Bug) {
       const { isFull } = relay;
       Object.assign(relay, { isFull: false, mishap: undefined });
       const machine = run.machine('the Relay');
-      const core = await createRelayCore({ storage, runtime: machine, settings: { logger: SILENT } });
+      const core = await createRelayCore({ storage, runtime: machine, settings: { logger: SILENT, ...relay.settings } });
       current = { core, machine, connections: new Set() };
       relay.isFull = isFull;
     },

@@ -1,5 +1,6 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/core/durations.js';
 import { randomFaults } from '../../src/testing/world/random-faults.js';
+import { backUp } from './cast.js';
 import { type Chance, chance } from './chance.js';
 import type { Mishap } from './relay-process.js';
 import type { Host, Stage } from './stage.js';
@@ -31,10 +32,14 @@ export interface Plan<A> {
   readonly act: (actor: A, dice: Chance) => unknown;
   /** Called when the faults end. */
   readonly calm: () => void;
+  /** With it, the Relay may be restored from a backup. It is called when that has happened. */
+  readonly onRestore?: () => void;
+  /** What the app does once the faults have ended. */
+  readonly lastAct?: () => void;
   readonly hearsOfExpiry?: boolean;
 }
 
-function commonFaults({ run, relay, hosts, note, interceptors }: Stage): Faults<Actor> {
+function commonFaults({ run, relay, hosts, note, interceptors }: Stage, onRestore?: () => void): Faults<Actor> {
   async function outage(covered: readonly Host[], dice: Chance) {
     covered.forEach(({ name }) => note(name, { type: 'outageBegan' }));
     await run.advance(dice.spread(100, 3 * MINUTE_MS));
@@ -70,6 +75,19 @@ function commonFaults({ run, relay, hosts, note, interceptors }: Stage): Faults<
         relay.mishap = dice.pick<Mishap>(['dies-unflushed', 'dies-flushed', 'uncertain']);
         return run.advance(5 * SECOND_MS);
       }),
+    ...(onRestore && {
+      async relayRestore(_, dice) {
+        const restore = await backUp(relay.database);
+        await run.advance(dice.spread(SECOND_MS, 2 * MINUTE_MS));
+        await relayDown(dice, () => relay.stop().then(restore).then(onRestore));
+      },
+    }),
+    async relayClockJump(_, dice) {
+      const [machine, byMs] = [relay.current()?.machine, dice.pick([-1, 1]) * dice.spread(HOUR_MS, 20 * DAY_MS)];
+      machine?.jumpWallClock(byMs);
+      await run.advance(dice.spread(SECOND_MS, 2 * MINUTE_MS));
+      if (dice.odds(0.7)) machine?.jumpWallClock(-byMs);
+    },
     async relayDiskFull(_, dice) {
       relay.isFull = true;
       await outage(hosts, dice);
@@ -97,7 +115,7 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   const { actors, act } = plan;
   const dice = chance(run.seed, 'storm');
   const share = dice.pick([0.25, 0.5, 1]);
-  const faults = Object.entries({ ...commonFaults(stage), ...plan.faults }).filter(() => dice.odds(share));
+  const faults = Object.entries({ ...commonFaults(stage, plan.onRestore), ...plan.faults }).filter(() => dice.odds(share));
   const longestGapMs = dice.pick([200, 3 * SECOND_MS, 20 * SECOND_MS]);
   const underWay: Promise<unknown>[] = [];
 
@@ -113,6 +131,7 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   await Promise.all(underWay);
   plan.calm();
   for (const actor of actors) await actor.revive();
+  plan.lastAct?.();
 
   async function backlogOf({ host, accountId, backlog }: Actor) {
     const stored = await relay.backlog({ accountId, deviceId: host.deviceId });
@@ -131,8 +150,8 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   }
   await drain();
 
-  // A socket passes over a damaged message in silence, so the device may not hear of it until it expires. And if
-  // the device holds a copy whose work failed, only its hourly sweep tries that again.
+  // A damaged message counts as lost when it expires. And if the device
+  // holds a copy whose work failed, only its hourly sweep tries that again.
   if (plan.hearsOfExpiry && (await relay.database.all('SELECT 1 FROM messages WHERE checksum < 0')).length > 0) {
     for (const sleepMs of [PAST_RETENTION_MS, HOUR_MS]) {
       for (const sleeper of [relay.current(), ...actors.map(({ host }) => host.life)])

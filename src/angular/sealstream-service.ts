@@ -14,7 +14,7 @@ import {
   take,
   takeUntil,
 } from 'rxjs';
-import type { Client, Diagnostics, SendStatus } from '../client/api.js';
+import type { Client, Diagnostics, Messenger, SendStatus } from '../client/api.js';
 import { type FullClient, invoke, MEMBERS, type OwnMembers, withMembers } from '../client/members.js';
 import { asSealstreamError, type SealstreamError } from '../core/errors.js';
 import { CLIENT_SOURCE } from './client-source.js';
@@ -78,7 +78,9 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
     );
 
   declare readonly send: Client['send'];
-  declare readonly enqueue: Client['enqueue'];
+  declare readonly enqueue: Messenger['enqueue'];
+  declare readonly cancel: Messenger['cancel'];
+  declare readonly deliveryOf: Messenger['deliveryOf'];
   declare readonly markRead: Client['markRead'];
   declare readonly markViewed: Client['markViewed'];
   declare readonly discard: Client['discard'];

@@ -14,7 +14,9 @@ import {
   timeout,
   timer,
 } from 'rxjs';
+import type { Messenger } from '../client/api.js';
 import { invalidArgument } from '../core/errors.js';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { toProvenHost } from './handshake.js';
 import { PATIENCE_MS, RECONNECT_MS } from './limits.js';
 import type { Link } from './link.js';
@@ -36,7 +38,7 @@ type AddressSource = BridgeAddress | (() => BridgeAddress | Promise<BridgeAddres
 type Attempt = Observable<Session | undefined>;
 
 /** Resolves with the first session. If that never comes, the caller hears why; later trouble is for `again` to mend. */
-function open(attempt$: Attempt, again?: 'reconnect'): Promise<RemoteClient> {
+function open(attempt$: Attempt, again?: 'reconnect'): Promise<Messenger & RemoteClient> {
   return new Promise((resolve, reject) => {
     const current$ = new BehaviorSubject<Session | undefined>(undefined);
     const running = new Subscription();
@@ -68,7 +70,7 @@ function open(attempt$: Attempt, again?: 'reconnect'): Promise<RemoteClient> {
  * Connects to the client that `exposeClient` serves at the other end of `port`. It rejects with `BRIDGE_UNREACHABLE`
  * if nothing answers in 12 s. When the port closes, the observables complete.
  */
-export async function connectClient(port: BridgePort): Promise<RemoteClient> {
+export async function connectClient(port: BridgePort): Promise<Messenger & RemoteClient> {
   return open(sessions(portLink(port)));
 }
 
@@ -82,10 +84,11 @@ function loopbackPort(url: string): number {
 export function connectThrough(
   dial: (url: string, protocols: string[], origin?: string) => Socket,
   address: AddressSource,
-): Promise<RemoteClient> {
+): Promise<Messenger & RemoteClient> {
   const attempt$ = defer(async () => (typeof address === 'function' ? address() : address)).pipe(
     switchMap((to) => {
       const port = loopbackPort(to?.url);
+      warnOfUnknownOptions('connectClientOnSocket', to, ['url', 'secret', 'origin']);
       // `localhost` may mean ::1, where another program could hold the same port and pass the proofs along.
       const link = (protocols: string[]): Link =>
         socketLink(() => dial(`ws://127.0.0.1:${port}`, protocols, to.origin));
@@ -102,6 +105,6 @@ export function connectThrough(
  */
 export function connectClientOnSocket(
   address: BridgeAddress | (() => BridgeAddress | Promise<BridgeAddress>),
-): Promise<RemoteClient> {
+): Promise<Messenger & RemoteClient> {
   return connectThrough((url, protocols) => new WebSocket(url, protocols), address);
 }

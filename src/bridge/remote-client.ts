@@ -9,11 +9,11 @@ import {
   Subject,
   takeWhile,
 } from 'rxjs';
-import type { Body, Client, MessageRef, Recipient, SendOptions } from '../client/api.js';
+import type { Body, Client, MessageRef, Messenger, Recipient, SendOptions } from '../client/api.js';
 import { type MemberName, MEMBERS, type Values, withMembers } from '../client/members.js';
 import { asSealstreamError, invalidArgument, type SealstreamError, withDetails } from '../core/errors.js';
-import { consumeIn, type WorkLog } from './page-consumer.js';
 import { caller, type CallRules } from './page-commands.js';
+import { consumeIn, type WorkLog } from './page-consumer.js';
 import { type AnswerTo, inEachSession, type Sessions, watchIn } from './page-requests.js';
 import type { Session } from './page-session.js';
 import { type ErrorFields, errorOf } from './values.js';
@@ -52,7 +52,7 @@ export function remoteClient(
   sessions$: Sessions,
   close: () => void,
   side: PageSide = {},
-): RemoteClient {
+): Messenger & RemoteClient {
   const { log = { handledIds: new Set<string>() }, pageFaults$ = new Subject<SealstreamError>() } = side;
   const send = caller(sessions$, side);
   let openCommands = 0;
@@ -114,7 +114,7 @@ export function remoteClient(
     markRead: (messages) => call('markRead', [refsOf(messages)]),
     markViewed: (messages) => call('markViewed', [refsOf(messages)]),
     close: () => Promise.resolve(close()),
-  } satisfies Partial<RemoteClient>;
-  const client: RemoteClient = withMembers(own, forward);
+  } satisfies Partial<Messenger>;
+  const client: Messenger & RemoteClient = withMembers(own, forward);
   return client;
 }

@@ -7,6 +7,7 @@ import type {
   Group,
   IdentityChange,
   Receipt,
+  Recipient,
   SendResult,
   SendStatus,
 } from '../client/api.js';
@@ -36,10 +37,12 @@ const receipt: t.Type<Receipt> = t.type({
   at: number,
 });
 
-const sendStatus: t.Type<SendStatus> = t.type({
-  clientMessageId: string,
-  state: oneOf('pending', 'sent', 'delivered', 'read', 'viewed', 'failed'),
-});
+const sendState = oneOf('pending', 'sent', 'delivered', 'read', 'viewed', 'failed');
+const recipient: t.Type<Recipient> = t.union([string, t.type({ groupId: string })]);
+const sendStatus: t.Type<SendStatus> = shape(
+  { clientMessageId: string, state: sendState },
+  { to: recipient, code: string },
+);
 
 const sendResult: t.Type<SendResult> = shape(
   { id: string, clientMessageId: string, sentAt: number, recipientDeviceCount: number },
@@ -98,10 +101,13 @@ export type OnWire<T> = T extends SealstreamError ? ErrorFields : T;
 export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name]>> } = {
   nothing: checked<void>('nothing', (value) => value === undefined),
   text: string,
+  flag: boolean,
+  deliveries: readonlyArray(shape({ account: string, state: sendState }, { code: string })),
   connection: connectionState,
   devices: readonlyArray(device),
   diagnostics,
-  enqueued: t.type({ clientMessageId: string }),
+  // A host of version 0.1 gives no `id`.
+  enqueued: shape({ clientMessageId: string }, { id: string }) as Codec<Values['enqueued']>,
   error: errorFields,
   group,
   groups: readonlyArray(group),

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { SealstreamError } from '../core/errors.js';
+import type { ErrorCode, SealstreamError } from '../core/errors.js';
 import type { ConnectionState, MailboxDiagnostics } from '../mailbox/contract.js';
 
 /** An account name, or a group. */
@@ -44,6 +44,8 @@ export interface SendOptions {
   ephemeral?: boolean;
   /** Whether to ask for a delivery receipt. True by default. */
   requestReceipt?: boolean;
+  /** The message is worthless after this long: the outbox and the Relay both drop it. */
+  deliverWithinMs?: number;
 }
 
 /** What the Relay said of a send that it accepted. */
@@ -61,10 +63,21 @@ export interface SendResult {
   skipped?: readonly { account: string; code: string }[];
 }
 
-/** How far a send has come. It only moves forward. */
+/** How far a send has come. It only moves forward, but `failed` can follow `sent`, and a receipt can follow `failed`. */
 export interface SendStatus {
   clientMessageId: string;
   state: 'pending' | 'sent' | 'delivered' | 'read' | 'viewed' | 'failed';
+  to?: Recipient;
+  /** Why it failed. */
+  code?: ErrorCode;
+}
+
+/** How far a send has come for one of its recipients. */
+export interface Delivery {
+  account: string;
+  state: SendStatus['state'];
+  /** Why it failed. */
+  code?: ErrorCode;
 }
 
 /** Word about messages that this device sent. `relay` is the Relay's word; the others are the recipient's own. */
@@ -160,7 +173,7 @@ export interface Client {
   readonly receipts$: Observable<Receipt>;
   /** Every change of every send. */
   readonly outbox$: Observable<SendStatus>;
-  /** The stored status of one send, then its changes. */
+  /** The stored status of one send, then its changes. For an unknown id it is silent until a send has that id. */
   sendStatus(clientMessageId: string): Observable<SendStatus>;
   /** Replays the latest. */
   readonly connection$: Observable<ConnectionState>;
@@ -197,4 +210,14 @@ export interface Client {
   stop(): Promise<void>;
   /** Stops, releases the store, and completes every observable. */
   close(): Promise<void>;
+}
+
+/** What `createClient` gives: a {@link Client}, with the members that were added after version 0.1. */
+export interface Messenger extends Client {
+  /** Resolves when the outbox has the message. `id` is the {@link DecryptedEnvelope.id} that recipients will see. */
+  enqueue(to: Recipient, body: Body, options?: SendOptions): Promise<{ clientMessageId: string; id: string }>;
+  /** True if nothing of the message had left, or ever will. It then ends as `failed`, with `SEND_CANCELLED`. */
+  cancel(clientMessageId: string): Promise<boolean>;
+  /** The state of a send for each recipient, those who were left out included. Empty for an unknown id. */
+  deliveryOf(clientMessageId: string): Promise<readonly Delivery[]>;
 }

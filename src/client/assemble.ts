@@ -1,7 +1,7 @@
-import { ReplaySubject, takeUntil } from 'rxjs';
+import { distinctUntilChanged, filter, map, ReplaySubject, skip, takeUntil } from 'rxjs';
 import { SealstreamError } from '../core/errors.js';
 import type { Activity } from './activity.js';
-import type { Client } from './api.js';
+import type { Messenger } from './api.js';
 import type { Core } from './core.js';
 import { diagnostics } from './diagnostics.js';
 import type { Faults } from './faults.js';
@@ -27,20 +27,23 @@ export interface Resources extends Pick<Platform, 'network' | 'online$'> {
 }
 
 export interface Assembled {
-  readonly client: Client;
+  readonly client: Messenger;
   /** Takes the link that this device has just joined by, if any. */
   readonly start: (link: LinkPayload | undefined) => Promise<void>;
 }
 
 /** Connects the parts of a client. Nothing runs until `start` is called. */
-export function assemble(core: Core, { activity, faults, link, network, online$, tidyStore, closeStore }: Resources): Assembled {
+export function assemble(
+  core: Core,
+  { activity, faults, link, network, online$, tidyStore, closeStore }: Resources,
+): Assembled {
   const { self, config, events, report } = core;
   const released$ = new ReplaySubject<void>();
   const inbox = new Inbox(core, link.pull);
   const mailbox = link.openMailbox(core, inbox.mailboxWork());
   const status = watchMailbox(core, mailbox.events$.pipe(takeUntil(released$)));
   const connection$ = status.connection$.asObservable();
-  const features = addFeatures(core, inbox, connection$, readyToSend);
+  const features = addFeatures(core, { inbox, connection$, readyToSend, postsLeft: link.postsLeft });
   const lifecycle = new Lifecycle(core, {
     ...features,
     ...{ activity, mailbox, connection$, online$, inbox },
@@ -54,6 +57,15 @@ export function assemble(core: Core, { activity, faults, link, network, online$,
 
   keepTidy(core, lifecycle.isRunning$, tidyStore).pipe(takeUntil(lifecycle.closed$)).subscribe();
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));
+  // Failed work that the Relay no longer has, as after a restore or its expiry, is tried again from the store.
+  status.diagnostics$
+    .pipe(
+      map(({ failedWork }) => failedWork > 0),
+      distinctUntilChanged(),
+      skip(1),
+      filter((hasFailedWork) => !hasFailedWork),
+    )
+    .subscribe(() => inbox.queue.sweepForgotten());
   // Mail that there was no room to park is still on the Relay.
   events.identityDecided$.subscribe(() => mailbox.requestPull());
   online$.pipe(takeUntil(released$)).subscribe(() => mailbox.reconnectNow());
@@ -79,7 +91,7 @@ export function assemble(core: Core, { activity, faults, link, network, online$,
     close: () => lifecycle.close(),
   };
   // Every other command rejects, and does not throw, and is refused once the client is closed.
-  const client: Client = withMembers(own, (name, args) => {
+  const client: Messenger = withMembers(own, (name, args) => {
     const forward = (): unknown => invoke(features.members, name, args);
     if (MEMBERS[name].kind !== 'command') return forward();
     return new Promise((resolve) => (lifecycle.checkOpen(), resolve(forward())));

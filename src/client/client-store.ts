@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
 import { randomBelow } from '../protocol/random.js';
+import type { Moment } from '../store/sends.js';
 import type { Sql } from '../store/sql.js';
 import { type Tables, tablesOf } from '../store/tables.js';
 import { type AfterCommit, transactions } from '../store/transactions.js';
@@ -10,6 +11,8 @@ export interface Tx extends Tables {
   readonly now: number;
   /** The date for rows that are purged by age. */
   readonly stamp: number;
+  /** What ages count from. */
+  readonly moment: Moment;
   readonly afterCommit: AfterCommit;
 }
 
@@ -46,7 +49,12 @@ export function clientStore(sql: Sql, clock: Clock, nextTurn: () => Promise<void
       (lastSerial = Math.max(lastSerial + 1, Math.min(clock.now() * SERIALS_PER_MS, MAX_SERIAL_FROM_CLOCK))),
     write: (work) =>
       write((afterCommit) => {
-        const tx = Object.assign(tablesOf(sql), { now: clock.now(), stamp: clock.stamp(), afterCommit });
+        const tx = Object.assign(tablesOf(sql), {
+          now: clock.now(),
+          stamp: clock.stamp(),
+          moment: clock.moment(),
+          afterCommit,
+        });
         const result = work(tx);
         tx.counts.flush();
         if (lastSerial !== recordedSerial) recordSerial(tx, lastSerial);

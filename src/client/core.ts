@@ -3,10 +3,12 @@ import type { SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Engine } from '../engine/engine.js';
 import type { Envelopes } from '../protocol/envelopes.js';
+import type { Contact } from '../store/contacts.js';
+import type { Send } from '../store/sends.js';
 import type { Enrolment } from '../store/settings.js';
 import type { RelayCall, RelayCalls } from '../transport/relay-server.js';
 import type { Group, IdentityChange, SendResult, SendStatus } from './api.js';
-import type { ClientStore } from './client-store.js';
+import type { ClientStore, Tx } from './client-store.js';
 import type { Clock } from './clock.js';
 import type { HookRunner } from './hooks.js';
 import type { WithKeys } from './key-operations.js';
@@ -19,11 +21,25 @@ export interface Self extends Enrolment {
   readonly identityKey: string;
 }
 
+/** Lets features add to a commit that another part makes. If a listener throws, the write fails. */
+export class Trigger<T> {
+  readonly #listeners: ((tx: Tx, value: T) => void)[] = [];
+
+  listen(listener: (tx: Tx, value: T) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  fire(tx: Tx, value: T): void {
+    for (const listener of this.#listeners) listener(tx, value);
+  }
+}
+
 /** What the parts of the client tell each other. A change to the store is told once it is on disk. */
 export class Events {
   /** The name of an outbox queue that has a new job. */
   readonly jobQueued$ = new Subject<string>();
   readonly statusChanged$ = new Subject<SendStatus>();
+  readonly deadlineSet$ = new Subject<Send>();
   /** A send goes on in another queue. */
   readonly sendMoved$ = new Subject<{ serial: number; queue: string }>();
   readonly sendEnded$ = new Subject<{ serial: number; outcome: SendResult | SealstreamError }>();
@@ -31,14 +47,22 @@ export class Events {
   /** A changed key was trusted or rejected, so what waited for that can go on. */
   readonly identityDecided$ = new Subject<void>();
   readonly groupChanged$ = new Subject<Group>();
+  /** The Relay holds none of our one-time prekeys, which is also how a restored one starts. */
+  readonly preKeysGone$ = new Subject<void>();
   readonly preKeyUsed$ = new Subject<void>();
   /** Completes when the client is closed. */
   readonly closed$ = new Subject<never>();
   /** False from the end of `stop()` until the next start or send. */
   readonly isActive$ = new BehaviorSubject(false);
 
+  /** These are told inside the transaction. */
+  readonly inCommit = {
+    /** A contact, with the identity key that has just replaced their old one. */
+    pinMoved: new Trigger<Contact>(),
+  };
+
   complete(): void {
-    for (const event$ of Object.values(this) as Subject<unknown>[]) event$.complete();
+    for (const event$ of Object.values(this)) if (event$ instanceof Subject) event$.complete();
   }
 }
 

@@ -6,6 +6,7 @@ import type { Tables } from '../store/tables.js';
 import type { AnonymousCall } from '../transport/relay-server.js';
 import { accountIdOf } from '../wire/account-name.js';
 import type { Registration } from '../wire/accounts.js';
+import { checkNewName, quoted } from '../wire/hidden-characters.js';
 import type { SignedPreKey } from '../wire/keys.js';
 import type { Self, Uses } from './core.js';
 import { deviceCalls, type LinkPayload, unlockLink } from './features/devices/link.js';
@@ -124,13 +125,11 @@ export async function enrol(enrolling: Enrolling): Promise<{ self: Self; link?: 
   let link: LinkPayload | undefined;
 
   if (!enrolment && stored?.deviceId !== undefined) {
-    throw new SealstreamError(
-      'STORE_ACCOUNT_MISMATCH',
-      `The store belongs to the account ${JSON.stringify(stored.account)}`,
-    );
+    throw new SealstreamError('STORE_ACCOUNT_MISMATCH', `The store belongs to the account ${quoted(stored.account)}`);
   }
   if (enrolment && enrolment.deviceId === undefined) enrolment = await finishEarlier(enrolling, enrolment);
   if (!enrolment) {
+    if (config.linkCode === undefined && !config.getIdentityAssertion) checkNewName(config.account);
     const secrets = config.linkCode === undefined ? undefined : linkSecrets(config.linkCode);
     link = secrets && (await readLink(enrolling, secrets));
     const fresh = await store.write((tables) => createKeys(enrolling, tables, secrets?.linkId, link));

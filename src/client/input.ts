@@ -1,4 +1,5 @@
 import { invalidArgument } from '../core/errors.js';
+import { quoted } from '../wire/hidden-characters.js';
 
 /** Gives what a value must be, if it is not. */
 type Rule = (value: unknown) => string | undefined;
@@ -48,9 +49,7 @@ export function checkFields<T>(kind: string, fields: T, rules: FieldRules<T>): v
     throw invalidArgument(`The ${kind}s must be an object`);
   for (const [name, value] of Object.entries(fields)) {
     if (!Object.hasOwn(rules, name)) {
-      throw invalidArgument(
-        `Unknown ${kind} ${JSON.stringify(name)}. The ${kind}s are: ${Object.keys(rules).join(', ')}`,
-      );
+      throw invalidArgument(`Unknown ${kind} ${quoted(name)}. The ${kind}s are: ${Object.keys(rules).join(', ')}`);
     }
     if (value !== undefined) check(name, value, rules[name as keyof T]);
   }

@@ -21,7 +21,7 @@ import type { Inbox } from './inbox/inbox.js';
 import { HANDLER_GRACE_MS, STOP_DEADLINE_MS } from './limits.js';
 import { purge, upkeep } from './upkeep.js';
 
-interface Parts extends Pick<Features, 'outbox' | 'receipts' | 'admitted'> {
+interface Parts extends Pick<Features, 'outbox' | 'receipts' | 'admitted' | 'maintain'> {
   readonly activity: Activity;
   readonly mailbox: MailboxEngine;
   readonly connection$: Observable<ConnectionState>;
@@ -63,7 +63,9 @@ export class Lifecycle {
       parts.inbox.queue.sweep();
       parts.receipts.retryAllOwed();
     }
-    this.isRunning$.pipe(switchMap((isRunning) => (isRunning ? upkeep(core, connected$, hourly) : EMPTY))).subscribe();
+    this.isRunning$
+      .pipe(switchMap((isRunning) => (isRunning ? upkeep(core, connected$, hourly, parts.maintain) : EMPTY)))
+      .subscribe();
   }
 
   get isStopping(): boolean {

@@ -6,12 +6,14 @@ import { SealstreamError } from '../core/errors.js';
 import type * as api from './api.js';
 
 /** The widest client interface, which the table must cover. A client that an app passes in may have fewer members. */
-export type FullClient = api.Client;
+export type FullClient = api.Messenger;
 
 /** What commands resolve to and streams emit, by name. `bridge/values.ts` must have a codec for each. */
 export interface Values {
   nothing: void;
   text: string;
+  flag: boolean;
+  deliveries: readonly api.Delivery[];
   connection: ObservedValueOf<FullClient['connection$']>;
   devices: readonly api.Device[];
   diagnostics: api.Diagnostics;
@@ -41,6 +43,8 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
 
   send: { kind: 'command', value: 'sendResult', arity: 3, repeatable: true },
   enqueue: { kind: 'command', value: 'enqueued', arity: 3, repeatable: true },
+  cancel: { kind: 'command', value: 'flag', arity: 1, repeatable: true },
+  deliveryOf: { kind: 'command', value: 'deliveries', arity: 1, repeatable: true },
   markRead: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   markViewed: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   discard: { kind: 'command', value: 'nothing', arity: 1 },

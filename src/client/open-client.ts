@@ -5,7 +5,7 @@ import { type Enrolment, Settings } from '../store/settings.js';
 import type { Sql } from '../store/sql.js';
 import { openStore } from '../store/store.js';
 import { Activity } from './activity.js';
-import type { Client } from './api.js';
+import type { Messenger } from './api.js';
 import { assemble } from './assemble.js';
 import { clientStore } from './client-store.js';
 import { Clock } from './clock.js';
@@ -20,7 +20,7 @@ import { canSeal } from './outbox/routes.js';
 import type { Platform } from './platform.js';
 import { relayLink } from './relay/relay-link.js';
 
-async function open(config: Config, platform: Platform, sql: Sql, activity: Activity): Promise<Client> {
+async function open(config: Config, platform: Platform, sql: Sql, activity: Activity): Promise<Messenger> {
   const { runtime, engine, network, online$, hookTracker, oneTimeKeys = ONE_TIME_KEYS } = platform;
   const nextTurn = (): Promise<void> => runtime.hold(platform.nextTurn());
   const settings = new Settings(sql);
@@ -62,13 +62,21 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
       "`sealedSender` is 'required', but the relay does not offer sealed sender",
     );
 
-  const { client, start } = assemble(core, { activity, faults, link, network, online$, tidyStore: () => sql.tidy(), closeStore: () => sql.close() });
+  const { client, start } = assemble(core, {
+    activity,
+    faults,
+    link,
+    network,
+    online$,
+    tidyStore: () => sql.tidy(),
+    closeStore: () => sql.close(),
+  });
   await start(joinedBy);
   return client;
 }
 
 /** `createClient`, on any platform. */
-export async function openClient(options: ClientOptions, platform: Platform): Promise<Client> {
+export async function openClient(options: ClientOptions, platform: Platform): Promise<Messenger> {
   const config = readOptions(options);
   const sql = openStore(config.store);
   const activity = new Activity();

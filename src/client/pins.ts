@@ -3,6 +3,8 @@ import { SealstreamError } from '../core/errors.js';
 import type { AccountKey } from '../engine/engine.js';
 import { CAPABILITIES, type Capability } from '../protocol/content.js';
 import type { Contact } from '../store/contacts.js';
+import type { Tables } from '../store/tables.js';
+import { quoted } from '../wire/hidden-characters.js';
 import type { DeviceRef } from '../wire/keys.js';
 import type { IdentityChange } from './api.js';
 import type { Tx } from './client-store.js';
@@ -31,9 +33,16 @@ export function noteChangedKey(
   tx.afterCommit(() => deps.events.identityChanged$.next(change));
 }
 
+/** A stored contact. Our own account's pin is known even if its row was damaged. */
+export function contactOf(self: Self, { contacts }: Tables, accountId: string): Contact | undefined {
+  const contact = contacts.get(accountId);
+  if (accountId !== self.accountId || contact?.identityKey) return contact;
+  return { ...contact, accountId, name: self.account, identityKey: self.identityKey };
+}
+
 export function rejectionOf(contact: Contact | undefined, key: string | undefined): SealstreamError | undefined {
   if (key === undefined || !contact?.rejectedKeys?.includes(key)) return undefined;
-  const name = JSON.stringify(contact.name ?? contact.accountId);
+  const name = quoted(contact.name ?? contact.accountId);
   return new SealstreamError('IDENTITY_REJECTED', `The key that is offered for ${name} is one that was rejected`);
 }
 
@@ -42,8 +51,11 @@ export function repin({ events }: Uses<'events'>, tx: Tx, accountId: string, ide
   const contact = tx.contacts.get(accountId);
   const moves = contact?.identityKey !== identityKey;
   const kept = moves ? { name: contact?.name, rejectedKeys: contact?.rejectedKeys } : contact;
-  tx.contacts.set({ ...kept, accountId, identityKey, trusted: true, changedKey: undefined });
-  if (moves) tx.keys.deleteSessions(accountId);
+  const pinned = tx.contacts.set({ ...kept, accountId, identityKey, trusted: true, changedKey: undefined });
+  if (moves) {
+    tx.keys.deleteSessions(accountId);
+    events.inCommit.pinMoved.fire(tx, pinned);
+  }
   tx.afterCommit(() => events.identityDecided$.next());
 }
 

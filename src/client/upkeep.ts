@@ -1,6 +1,7 @@
 import { auditTime, exhaustMap, filter, interval, merge, type Observable, startWith, tap } from 'rxjs';
 import { SECOND_MS } from '../core/durations.js';
 import { hasCode } from '../core/errors.js';
+import type { RelayCall } from '../transport/relay-server.js';
 import type { Core, Uses } from './core.js';
 import { checkIn } from './features/keys/check-in.js';
 import { refreshPreKeys } from './features/keys/prekey-pool.js';
@@ -41,7 +42,12 @@ export async function purge({ clock, store, report }: Uses<'clock' | 'store' | '
 }
 
 /** Keeps the prekeys fresh and the store small: at once, hourly, after prekeys were spent, and on a reconnect if they had failed. */
-export function upkeep(core: Core, connected$: Observable<unknown>, hourly: () => void): Observable<void> {
+export function upkeep(
+  core: Core,
+  connected$: Observable<unknown>,
+  hourly: () => void,
+  maintain: (call: RelayCall) => Promise<unknown>,
+): Observable<void> {
   const call = core.call();
   const { scheduler } = core.runtime;
   let isOwed = false;
@@ -49,6 +55,7 @@ export function upkeep(core: Core, connected$: Observable<unknown>, hourly: () =
   async function run(): Promise<void> {
     try {
       await refreshPreKeys(core, await checkIn(core, call), call);
+      await maintain(call);
       isOwed = false;
     } catch (error) {
       isOwed = true;

@@ -1,6 +1,7 @@
 import { NEVER } from 'rxjs';
 import { aborted, firstUnlessAborted } from '../core/abort.js';
 import { invalidArgument, SealstreamError } from '../core/errors.js';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import type { MailboxEngine } from '../mailbox/contract.js';
 import { clientStopped } from './activity.js';
 import type { Client } from './api.js';
@@ -37,6 +38,7 @@ export async function pullHostedRelayAfterWake(options: {
 }): Promise<HostedRelayWakeResult> {
   const pull = wakePulls.get(options?.client);
   if (!pull) throw invalidArgument('pullHostedRelayAfterWake needs { client }, from createClient()');
+  warnOfUnknownOptions('pullHostedRelayAfterWake', options, ['client', 'signal']);
   if (options.signal !== undefined && !(options.signal instanceof AbortSignal))
     throw invalidArgument('`signal` must be an AbortSignal');
   return pull(options.signal);

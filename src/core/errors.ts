@@ -46,6 +46,8 @@ export type ErrorCode =
   | 'STALE_DEVICES'
   | 'DELIVERY_UNCERTAIN'
   | 'SEND_EXPIRED'
+  | 'SEND_CANCELLED'
+  | 'RECIPIENT_REPLACED'
   // Receiving
   | 'NO_CONSUMER'
   | 'CONSUMER_EXISTS'

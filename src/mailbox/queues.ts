@@ -1,4 +1,15 @@
-import { connect, EMPTY, filter, ignoreElements, map, merge, type Observable, startWith, tap } from 'rxjs';
+import {
+  connect,
+  EMPTY,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  type Observable,
+  type SchedulerLike,
+  startWith,
+  tap,
+} from 'rxjs';
 import { batchQueue, type BatchQueueView } from '../operators/batch-queue.js';
 import { boundedQueue, EMPTY_QUEUE, type QueueView } from '../operators/bounded-queue.js';
 import type { RelayFrame } from '../wire/frames.js';
@@ -25,6 +36,7 @@ export function createQueues(
     readonly options: Pick<MailboxOptions, 'onEphemeral'>;
     readonly report: (event: MailboxEvent) => void;
     readonly onQueueFilled: () => void;
+    readonly scheduler: SchedulerLike;
   },
 ): Queues {
   const { options, report, onQueueFilled } = listeners;
@@ -56,6 +68,17 @@ export function createQueues(
     for (const { messageId } of view.dropped) report({ type: 'fault', kind: 'ephemeral-dropped', id: messageId });
   }
 
+  /** A socket's unreadable messages are failed work, as a page's are. */
+  function reportFailedEntries(frames: readonly RelayFrame[]): void {
+    for (const frame of frames) {
+      if (frame.type !== 'failed-entries') continue;
+      const messageIds = frame.failedEntries.map(({ messageId }) => messageId);
+      for (const id of messageIds) report({ type: 'fault', kind: 'entry-failed', id });
+      const none = { messageIds: [], receiptIds: [] };
+      record({ type: 'batchWorked', cleared: none, failed: { ...none, messageIds }, at: listeners.scheduler.now() });
+    }
+  }
+
   const queueEphemerals = (bursts$: Bursts): Observable<never> =>
     bursts$.pipe(
       filter(() => options.onEphemeral !== undefined),
@@ -70,6 +93,7 @@ export function createQueues(
   const splitFrames = (bursts$: Bursts): Observable<readonly Item[]> =>
     bursts$.pipe(
       filter(() => state().listening),
+      tap(reportFailedEntries),
       connect((shared$) => merge(queueEphemerals(shared$), shared$.pipe(map(durableItems), filter(keepsOrder)))),
     );
 

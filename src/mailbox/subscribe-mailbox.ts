@@ -1,5 +1,6 @@
 import { concatMap, connect, defer, EMPTY, endWith, filter, merge, type Observable, takeWhile } from 'rxjs';
 import { invalidArgument } from '../core/errors.js';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import type { MailboxEvent, MailboxOptions, MailboxTransport } from './contract.js';
 import { createMailboxEngine } from './engine.js';
 
@@ -20,6 +21,18 @@ const OPTIONAL_CALLBACKS = [
  */
 export function subscribeMailbox(transport: MailboxTransport, options: MailboxOptions): Observable<MailboxEvent> {
   checkArguments(transport, options);
+  warnOfUnknownOptions('subscribeMailbox', options, [
+    'onEnvelope',
+    'onReceipt',
+    'onEphemeral',
+    'onBatchStart',
+    'prepareBatch',
+    'commitBatch',
+    'onBatchEnd',
+    'completed$',
+    'scheduler',
+    'random',
+  ]);
 
   return defer(() => {
     const engine = createMailboxEngine(transport, options);

@@ -11,6 +11,7 @@ import {
   tap,
   timer,
 } from 'rxjs';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { requireCount, requireDuration } from './arguments.js';
 
 /**
@@ -29,6 +30,7 @@ export function batchWhenQuiet<T>(options: {
   maxSize: number;
   scheduler?: SchedulerLike;
 }): OperatorFunction<T, T[]> {
+  warnOfUnknownOptions('batchWhenQuiet', options, ['quietMs', 'maxAgeMs', 'maxSize', 'scheduler']);
   const { quietMs, maxAgeMs, maxSize, scheduler = asyncScheduler } = options;
   requireDuration('batchWhenQuiet: quietMs', quietMs);
   requireDuration('batchWhenQuiet: maxAgeMs', maxAgeMs);

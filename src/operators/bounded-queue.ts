@@ -1,4 +1,5 @@
 import { concat, ignoreElements, NEVER, Observable, type OperatorFunction, tap } from 'rxjs';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { requireCount } from './arguments.js';
 
 /** A bounded queue, as it stands after a change. */
@@ -25,7 +26,9 @@ export const EMPTY_QUEUE: QueueView<never> = { waiting: [], dropped: [], take: (
  * dropped   -------d
  * ```
  */
-export function boundedQueue<T>({ capacity }: { capacity: number }): OperatorFunction<readonly T[], QueueView<T>> {
+export function boundedQueue<T>(options: { capacity: number }): OperatorFunction<readonly T[], QueueView<T>> {
+  warnOfUnknownOptions('boundedQueue', options, ['capacity']);
+  const { capacity } = options;
   requireCount('boundedQueue: capacity', capacity);
 
   return (bursts$) =>

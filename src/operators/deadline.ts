@@ -7,6 +7,7 @@ import {
   throwError,
   timer,
 } from 'rxjs';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { requireDuration, requireFunction } from './arguments.js';
 
 /**
@@ -22,6 +23,7 @@ export function deadline<T>(
   deadlineMs: number,
   options: { error?: () => unknown; scheduler?: SchedulerLike } = {},
 ): MonoTypeOperatorFunction<T> {
+  warnOfUnknownOptions('deadline', options, ['error', 'scheduler']);
   const { error = () => new Error(`Not complete within ${deadlineMs} ms`), scheduler = asyncScheduler } = options;
   requireDuration('deadline: deadlineMs', deadlineMs);
   requireFunction('deadline: error', error);

@@ -11,6 +11,7 @@ import {
   timer,
   zip,
 } from 'rxjs';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { requireDuration } from './arguments.js';
 
 /** How {@link retryWithBackoff} waits. */
@@ -54,6 +55,17 @@ export function between(lowMs: number, highMs: number, random: () => number): nu
  * ```
  */
 export function retryWithBackoff<T>(options: BackoffOptions<T>): MonoTypeOperatorFunction<T> {
+  warnOfUnknownOptions('retryWithBackoff', options, [
+    'firstCeilingMs',
+    'maxCeilingMs',
+    'resetOn',
+    'retryIf',
+    'minWaitMs',
+    'onWait',
+    'retryNow$',
+    'random',
+    'scheduler',
+  ]);
   const { firstCeilingMs, maxCeilingMs, resetOn, retryIf, minWaitMs, onWait, retryNow$ } = options;
   // eslint-disable-next-line no-restricted-properties -- only the default of an injected source of chance
   const { random = Math.random, scheduler = asyncScheduler } = options;

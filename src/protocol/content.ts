@@ -40,8 +40,8 @@ const KINDS = {
   /** A device has handled the copies of messages that another device of its account sent. */
   synced: t.type({ clientMessageIds }),
   'sender-key': t.type({ groupId, senderKey: base64(512) }),
-  /** A group has a new revision. For a new member, this is the invitation. */
-  group: t.type({ group: groupRef }),
+  /** A group has a new revision, or the Relay has lost some. For a new member, this is the invitation. */
+  group: shape({ group: groupRef }, { relayIsBehind: t.boolean }),
   /** The envelopes that a retry request asked for cannot be sent again. */
   lost: t.type({ serials: list(integer(0), 1, MAX_RESENDS + 1) }),
   /** The sender has just joined the recipient's account. */

@@ -47,14 +47,17 @@ export class SenderKeys {
     return ciphertext;
   }
 
-  /** Throws `INVALID_ENVELOPE` if the key is refused. */
+  /**
+   * A key that is handed out again replaces ours, which may be too far behind to catch up. The sender's earlier messages
+   * came before it. Throws `INVALID_ENVELOPE` if the key is refused.
+   */
   async receive(sender: DeviceAddress, groupId: string, shared: string): Promise<void> {
     const distribution = fromBase64(shared);
     const distributionId = this.engine.distributionIdOf('distribution', distribution);
     if (distributionId === undefined) throw illFormedCiphertext();
     const key = this.#load(sender, distributionId);
     if ((key.groupId ?? groupId) !== groupId) throw invalidEnvelope('its sender key belongs to another group');
-    const record = await this.engine.receiveSenderKey(key, distribution);
+    const record = await this.engine.receiveSenderKey({ sender, distributionId }, distribution);
     if (!record) throw invalidEnvelope('its sender key is ill-formed');
     this.#update(key, groupId, record);
   }

@@ -1,11 +1,13 @@
+import { parseJson } from '../wire/codec.js';
 import type { DeviceRef } from '../wire/keys.js';
-import { fromJson, type Sql } from './sql.js';
+import type { Sql } from './sql.js';
 
 /** An account whose identity key we have pinned. Our own account is one, without this device. */
 export interface Contact {
   readonly accountId: string;
   /** Unknown until we read a message of theirs, or the app names them. */
   readonly name?: string;
+  /** Empty if the row was damaged. The next key then counts as a change, unless a stored session proves it. */
   readonly identityKey: string;
   /** Whether the pin was trusted as a change, not just taken on first use. It then outranks what a group vouches for. */
   readonly trusted?: boolean;
@@ -66,7 +68,13 @@ export class Contacts {
 
   #select(where: string, ...params: string[]): Contact[] {
     return this.sql
-      .all<{ record: string }>(`SELECT record FROM contacts ${where}`, ...params)
-      .map(({ record }) => fromJson<Contact>(record));
+      .all<{ accountId: string; record: string }>(
+        `SELECT account_id AS accountId, record FROM contacts ${where}`,
+        ...params,
+      )
+      .map(({ accountId, record }) => {
+        const contact = parseJson(record) as Contact | undefined;
+        return contact?.accountId === accountId ? contact : { accountId, identityKey: '' };
+      });
   }
 }

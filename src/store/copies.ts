@@ -53,6 +53,21 @@ export class CopyTable {
     );
   }
 
+  /** Whether a send was ever encrypted for a device that has not confirmed it. */
+  hasAny(serial: number): boolean {
+    return !!this.sql.get('SELECT 1 FROM copies WHERE serial = ?', serial);
+  }
+
+  /** Deletes an account's copies under any other identity key, and gives their serials. */
+  deleteUnderOtherKeys(accountId: string, identityKey: string): number[] {
+    const query = 'DELETE FROM copies WHERE account_id = ? AND identity_key <> ? RETURNING serial';
+    return [...new Set(this.sql.all<{ serial: number }>(query, accountId, identityKey).map(({ serial }) => serial))];
+  }
+
+  deleteAll(serial: number): void {
+    this.sql.run('DELETE FROM copies WHERE serial = ?', serial);
+  }
+
   deleteForAccount(serial: number, accountId: string): void {
     this.sql.run('DELETE FROM copies WHERE serial = ? AND account_id = ?', serial, accountId);
   }

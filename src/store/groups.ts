@@ -1,7 +1,8 @@
 import { RecentMap } from '../core/recent-map.js';
+import { parseJson } from '../wire/codec.js';
 import type { DeviceRef } from '../wire/keys.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
-import { fromJson, type Sql } from './sql.js';
+import type { Sql } from './sql.js';
 
 export interface Member {
   readonly account: string;
@@ -37,6 +38,8 @@ export interface GroupState {
   readonly awaitsTrustIn?: string;
   /** An admin has signed the next revision in a version that this release cannot read. */
   readonly needsUpgrade?: true;
+  /** This device has left, and the Relay could not take the revision that says so. */
+  readonly leftLocally?: true;
 }
 
 /** Our current sender key in a group. */
@@ -50,7 +53,7 @@ const REMEMBERED_RECORDS = 16;
 /** A large group is read for each message and each receipt, and parsing is most of the cost. */
 const parsedRecords = new WeakMap<Sql, RecentMap<string, { text: string; value: unknown }>>();
 
-/** One JSON record for each group. */
+/** One JSON record for each group. A damaged one counts as none, and is rebuilt by the group's next message. */
 export class GroupRecords<T> {
   constructor(
     private readonly sql: Sql,
@@ -63,14 +66,14 @@ export class GroupRecords<T> {
     const parsed = parsedRecords.get(this.sql) ?? new RecentMap(REMEMBERED_RECORDS);
     parsedRecords.set(this.sql, parsed);
     const key = `${this.table} ${groupId}`;
-    if (parsed.get(key)?.text !== row.record) parsed.set(key, { text: row.record, value: fromJson(row.record) });
+    if (parsed.get(key)?.text !== row.record) parsed.set(key, { text: row.record, value: parseJson(row.record) });
     return parsed.get(key)?.value as T;
   }
 
   all(): T[] {
     return this.sql
       .all<{ record: string }>(`SELECT record FROM ${this.table} ORDER BY rowid`)
-      .map(({ record }) => fromJson<T>(record));
+      .flatMap(({ record }) => (parseJson(record) as T | undefined) ?? []);
   }
 
   set(groupId: string, record: T): void {
@@ -83,6 +86,20 @@ export class GroupRecords<T> {
 
   delete(groupId: string): void {
     this.sql.run(`DELETE FROM ${this.table} WHERE group_id = ?`, groupId);
+  }
+}
+
+/** Each revision as the Relay served it, so that one which was restored from a backup can be given them again. */
+export class RevisionTable {
+  constructor(private readonly sql: Sql) {}
+
+  add(groupId: string, number: number, box: string): void {
+    this.sql.run('INSERT OR IGNORE INTO group_revisions VALUES (?, ?, ?)', groupId, number, box);
+  }
+
+  get(groupId: string, number: number): string | undefined {
+    const query = 'SELECT box FROM group_revisions WHERE group_id = ? AND number = ?';
+    return this.sql.get<{ box: string }>(query, groupId, number)?.box;
   }
 }
 

@@ -90,6 +90,10 @@ export class InboxTable {
     return this.sql.get(query, after, upTo, Number(only.withMessages), Number(!only.retries));
   }
 
+  awaitsRelay(): boolean {
+    return !!this.sql.get("SELECT 1 FROM pending WHERE retried_by = 'relay'");
+  }
+
   lastSeq(): number {
     return this.sql.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM pending')?.seq ?? 0;
   }

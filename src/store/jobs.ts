@@ -1,7 +1,8 @@
 import type { Capability } from '../protocol/content.js';
 import { parseJson } from '../wire/codec.js';
 import type { Post } from '../wire/posts.js';
-import type { Sql } from './sql.js';
+import type { Deadline, Moment } from './sends.js';
+import type { Sql, SqlValue } from './sql.js';
 
 /** One post that the outbox owes. */
 export interface NewJob {
@@ -12,6 +13,10 @@ export interface NewJob {
   /** The send that it belongs to. */
   readonly serial: number;
   readonly createdAt: number;
+  /** What its age counts from. A job of format 1 has only `createdAt`. */
+  readonly since?: Moment;
+  /** Of a job that carries a message: the send's. */
+  readonly deadline?: Deadline;
   readonly accountId: string;
   readonly name?: string;
   /** Only this device of the account is meant. */
@@ -72,20 +77,11 @@ export class JobTable {
    * named by its row.
    */
   first(queue: string, limit: number, skipped = 0): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
-    type Row = { seq: number; serial: number; record: string; outgoing: string | null };
-    const query = `SELECT seq, serial, record, outgoing FROM jobs LEFT JOIN ciphertexts USING (seq)
-      WHERE queue = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?`;
-    const jobs: Job[] = [];
-    const damaged: Pick<Job, 'seq' | 'serial'>[] = [];
-    for (const { seq, serial, record, outgoing } of this.sql.all<Row>(query, queue, limit, skipped)) {
-      const job = parseJson(record) as NewJob | undefined;
-      if (!job?.kind) damaged.push({ seq, serial });
-      else
-        jobs.push(
-          Object.assign(job, { seq, queue, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined }),
-        );
-    }
-    return { jobs, damaged };
+    return this.#select('queue = ? ORDER BY serial, phase, seq LIMIT ? OFFSET ?', queue, limit, skipped);
+  }
+
+  of(serial: number): Job[] {
+    return this.#select('serial = ?', serial).jobs;
   }
 
   /** False if the job is gone. */
@@ -129,5 +125,21 @@ export class JobTable {
     const query = `DELETE FROM jobs WHERE queue GLOB '${ON_HOLD}*'
       AND (NOT json_valid(record) OR record ->> 'createdAt' < ?)`;
     this.sql.run(query, before);
+  }
+
+  #select(where: string, ...params: SqlValue[]): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {
+    type Row = { seq: number; queue: string; serial: number; record: string; outgoing: string | null };
+    const query = `SELECT seq, queue, serial, record, outgoing FROM jobs LEFT JOIN ciphertexts USING (seq) WHERE ${where}`;
+    const jobs: Job[] = [];
+    const damaged: Pick<Job, 'seq' | 'serial'>[] = [];
+    for (const { seq, queue, serial, record, outgoing } of this.sql.all<Row>(query, ...params)) {
+      const job = parseJson(record) as NewJob | undefined;
+      if (!job?.kind) damaged.push({ seq, serial });
+      else
+        jobs.push(
+          Object.assign(job, { seq, queue, outgoing: outgoing ? (parseJson(outgoing) as Outgoing) : undefined }),
+        );
+    }
+    return { jobs, damaged };
   }
 }

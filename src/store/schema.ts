@@ -67,6 +67,13 @@ const FORMAT_2 = `
     seq INTEGER PRIMARY KEY, account_id TEXT NOT NULL, reader TEXT NOT NULL, arrival TEXT NOT NULL,
     plaintext BLOB NOT NULL);
   CREATE INDEX unknown_content_by_account ON unknown_content (account_id);
+
+  CREATE TABLE deliveries (
+    serial INTEGER NOT NULL REFERENCES sends ON DELETE CASCADE, account TEXT NOT NULL, progress INTEGER NOT NULL,
+    PRIMARY KEY (serial, account)) WITHOUT ROWID;
+  CREATE TABLE deadlines (serial INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE);
+  CREATE TABLE group_revisions (
+    group_id TEXT NOT NULL, number INTEGER NOT NULL, box TEXT NOT NULL, PRIMARY KEY (group_id, number));
 `;
 
 /** Step n takes a store from format n to n + 1. A released step never changes. */

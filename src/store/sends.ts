@@ -11,6 +11,26 @@ export interface Tally {
   readonly skipped?: readonly { readonly account: string; readonly code: string }[];
 }
 
+/** A point in time, by each clock that can tell how long ago it was. */
+export interface Moment {
+  readonly wall: number;
+  readonly relay: number;
+  /** A monotonic reading, and the start of the client that took it. It means nothing to a later one. */
+  readonly monotonic: number;
+  readonly run: number;
+  /** Whether `relay` may be long out of date. */
+  readonly isUnconfirmed?: true;
+}
+
+/** When a message becomes worthless. */
+export interface Deadline {
+  readonly since: Moment;
+  readonly withinMs: number;
+}
+
+/** The order of a send's states. A receipt can still come for a send that we gave up on, and it knows better. */
+export const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
+
 /** One send of the app. */
 export interface Send {
   readonly serial: number;
@@ -20,6 +40,9 @@ export interface Send {
   readonly tag: string;
   readonly sentAt: number;
   readonly state: 'pending' | 'sent' | 'delivered' | 'read' | 'viewed' | 'failed';
+  /** Why it failed. Format 1 did not record that. */
+  readonly code?: string;
+  readonly deadline?: Deadline;
   /** Whether `onMessageEncrypted` has let it pass. */
   readonly announced?: boolean;
   readonly finished: boolean;
@@ -46,6 +69,7 @@ export class SendTable {
     );
     this.setPayload(send.serial, payload);
     this.counts.add('pending_sends', 1);
+    if (send.deadline) this.sql.run('INSERT INTO deadlines VALUES (?)', send.serial);
   }
 
   addControl(serial: number, payload: Bytes, now: number): void {
@@ -59,6 +83,12 @@ export class SendTable {
 
   find(clientMessageId: string): Send | undefined {
     return this.#select('client_message_id = ?', escapedText(clientMessageId));
+  }
+
+  /** The unfinished sends that have a deadline. */
+  withDeadline(): Send[] {
+    const query = 'SELECT serial FROM deadlines CROSS JOIN sends USING (serial) WHERE NOT finished';
+    return this.sql.all<{ serial: number }>(query).flatMap(({ serial }) => this.get(serial) ?? []);
   }
 
   update(send: Send): void {

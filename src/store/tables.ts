@@ -1,7 +1,8 @@
 import { Contacts } from './contacts.js';
 import { CopyTable } from './copies.js';
 import { Counts } from './counts.js';
-import { type Distribution, GroupRecords, type GroupState, HolderTable } from './groups.js';
+import { DeliveryTable } from './deliveries.js';
+import { type Distribution, GroupRecords, type GroupState, HolderTable, RevisionTable } from './groups.js';
 import { ParkedTable, RequestedTable, UnknownContentTable } from './held-mail.js';
 import { InboxTable } from './inbox.js';
 import { JobTable } from './jobs.js';
@@ -27,6 +28,8 @@ export interface Tables {
   readonly groups: GroupRecords<GroupState>;
   readonly distributions: GroupRecords<Distribution>;
   readonly holders: HolderTable;
+  readonly revisions: RevisionTable;
+  readonly deliveries: DeliveryTable;
 }
 
 /** The tables, for one operation. */
@@ -48,5 +51,7 @@ export function tablesOf(sql: Sql): Tables {
     groups: new GroupRecords(sql, 'groups'),
     distributions: new GroupRecords(sql, 'distributions'),
     holders: new HolderTable(sql),
+    revisions: new RevisionTable(sql),
+    deliveries: new DeliveryTable(sql),
   };
 }

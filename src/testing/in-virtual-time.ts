@@ -1,3 +1,4 @@
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { type Duration, durationMs, offsetMs } from './duration.js';
 import { argumentsOf, execute, type Test, type VirtualTimeOptions } from './run.js';
 import type { RelayScript, ScriptedRelay } from './scripted/script.js';
@@ -26,6 +27,7 @@ export async function inVirtualTime<T>(
   second?: Test<VirtualTime, T>,
 ): Promise<T> {
   const [options, test] = argumentsOf(first, second);
+  warnOfUnknownOptions('inVirtualTime', options, ['seed', 'random', 'until', 'timeout', 'ioTimeout']);
   return execute(options, (run) => {
     const mailbox = run.machine('the code under test');
     return withTimeTools(run, (tools) =>

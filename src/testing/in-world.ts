@@ -1,3 +1,4 @@
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import { argumentsOf, execute, type Test } from './run.js';
 import { withTimeTools } from './time-tools.js';
 import type { World, WorldOptions } from './world/api.js';
@@ -11,6 +12,7 @@ export function inWorld<T>(test: (world: World) => T | Promise<T>): Promise<T>;
 export function inWorld<T>(options: WorldOptions, test: (world: World) => T | Promise<T>): Promise<T>;
 export async function inWorld<T>(first: WorldOptions | Test<World, T>, second?: Test<World, T>): Promise<T> {
   const [options, test] = argumentsOf(first, second);
+  warnOfUnknownOptions('inWorld', options, ['seed', 'random', 'until', 'timeout', 'ioTimeout', 'relay', 'latency']);
   return execute(options, (run) =>
     withTimeTools(run, async (tools) => test({ ...tools, ...(await createWorld(run, options)) })),
   );

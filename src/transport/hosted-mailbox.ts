@@ -1,6 +1,7 @@
 import type { SchedulerLike } from 'rxjs';
 import { invalidArgument } from '../core/errors.js';
 import { systemRuntime } from '../core/runtime.js';
+import { warnOfUnknownOptions } from '../core/warnings.js';
 import type { MailboxTransport } from '../mailbox/contract.js';
 import { mailboxTransport } from './mailbox-transport.js';
 import type { Network } from './network.js';
@@ -34,6 +35,7 @@ export function hostedMailbox(options: HostedMailboxOptions): MailboxTransport {
 /** `fallback` supplies the I/O that the options do not. */
 export function hostedMailboxOver(options: HostedMailboxOptions, fallback: Partial<Network>): MailboxTransport {
   if (typeof options?.getToken !== 'function') throw invalidArgument('hostedMailbox needs a getToken function');
+  warnOfUnknownOptions('hostedMailbox', options, ['relayUrl', 'getToken', 'fetch', 'WebSocket', 'scheduler']);
   const { relayUrl, fetch, WebSocket, scheduler = systemRuntime.scheduler } = options;
   const request = fetch === undefined ? fallback.request : typeof fetch === 'function' && fetchRequests(fetch);
   const connect = WebSocket === undefined ? fallback.connect : typeof WebSocket === 'function' && webSockets(WebSocket);

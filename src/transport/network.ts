@@ -16,6 +16,14 @@ export interface HttpResponse {
   readonly body: string;
 }
 
+const NO_CONNECTION = ['ECONNREFUSED', 'ENETUNREACH', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+/** Whether a request failed before it had a connection, so that no byte of it has left. */
+export function neverConnected(error: unknown): boolean {
+  const { code, cause } = (error ?? {}) as { code?: string; cause?: unknown };
+  return NO_CONNECTION.includes(code ?? '') || (cause !== undefined && neverConnected(cause));
+}
+
 export type SocketEvent =
   | { readonly type: 'opened'; readonly send: (text: string) => void }
   /** Frames that arrived together, in order. A binary frame shows as undefined. */

@@ -19,7 +19,7 @@ export interface Connection {
 }
 
 /** Unknown names pass, since a later Relay has more. */
-const featureList = list(text(1, 64), 0, 256);
+export const featureList = list(text(1, 64), 0, 256);
 
 export const connection: Codec<Connection> = shape(
   { protocolVersion: integer(1) },

@@ -58,6 +58,25 @@ export function scriptedSends(script: Script): ScriptedMembers {
 
   return {
     send: (...args) => post('sent', ...args),
-    enqueue: (...args) => ({ clientMessageId: post('pending', ...args).clientMessageId }),
+    enqueue(...args) {
+      const { clientMessageId, id } = post('pending', ...args);
+      return { clientMessageId, id };
+    },
+    cancel(clientMessageId) {
+      check('clientMessageId', clientMessageId, is.string);
+      const { state, code, to } = script.statuses.get(clientMessageId) ?? {};
+      if (state === 'pending') script.setStatus({ clientMessageId, state: 'failed', to, code: 'SEND_CANCELLED' });
+      return state === 'pending' || code === 'SEND_CANCELLED';
+    },
+    deliveryOf(clientMessageId) {
+      check('clientMessageId', clientMessageId, is.string);
+      const to = script.sent.findLast((sent) => sent.clientMessageId === clientMessageId)?.to;
+      const { state, code } = script.statuses.get(clientMessageId) ?? {};
+      if (!to || !state) return [];
+      const others = (groupId: string): readonly string[] =>
+        script.groups.get(groupId)?.members.filter((name) => name !== script.account) ?? [];
+      const accounts = typeof to === 'string' ? [accountName(to)] : others(to.groupId);
+      return accounts.map((account) => ({ account, state, ...(code && { code }) }));
+    },
   };
 }

@@ -1,12 +1,13 @@
 import type { Observable } from 'rxjs';
 import type { ConnectionState } from '../../mailbox/contract.js';
-import type { Client } from '../api.js';
+import type { RelayCall } from '../../transport/relay-server.js';
+import type { Messenger } from '../api.js';
 import { shared } from '../concurrency.js';
 import type { Core } from '../core.js';
-import type { Inbox } from '../inbox/inbox.js';
 import type { Lookups } from '../outbox/deps.js';
 import { releaseHeldJobs } from '../outbox/jobs.js';
 import { Outbox } from '../outbox/outbox.js';
+import type { RelayLink } from '../relay/relay-link.js';
 import { keyDirectory } from './contacts/directory.js';
 import { identities } from './contacts/identities.js';
 import { deviceCommands, introduceDevice } from './devices/devices.js';
@@ -16,6 +17,9 @@ import { GroupTokens } from './groups/tokens.js';
 import { checkIn, renewCertificate } from './keys/check-in.js';
 import { sending } from './messages/commands.js';
 import { receiving } from './messages/receiving.js';
+import { sendStatuses } from './messages/status.js';
+import { withdrawing } from './messages/withdraw.js';
+import type { Needs } from './parts.js';
 import { incomingReceipts } from './receipts/incoming.js';
 import { OutgoingReceipts } from './receipts/outgoing.js';
 import { answerRetries } from './retries/answer.js';
@@ -34,22 +38,23 @@ type LifecycleMembers =
   | 'close';
 
 export interface Features {
-  readonly members: Omit<Client, LifecycleMembers>;
+  readonly members: Omit<Messenger, LifecycleMembers>;
   readonly outbox: Outbox;
   readonly receipts: OutgoingReceipts;
   /** Resolves when every send so far is on disk, or refused. */
   readonly admitted: () => Promise<unknown>;
+  /** Part of the upkeep, after the Relay has been asked what it holds. */
+  readonly maintain: (call: RelayCall) => Promise<unknown>;
   /** For a device that has just been linked. */
   readonly introduce: (link: LinkPayload | undefined) => Promise<void>;
 }
 
+interface Surroundings extends Needs<'inbox' | 'readyToSend'>, Pick<RelayLink, 'postsLeft'> {
+  readonly connection$: Observable<ConnectionState>;
+}
+
 /** The one list of features. Each plugs its content kinds into the inbox and its jobs into the outbox, and gives members. */
-export function addFeatures(
-  core: Core,
-  inbox: Inbox,
-  connection$: Observable<ConnectionState>,
-  readyToSend: () => void,
-): Features {
+export function addFeatures(core: Core, { inbox, connection$, readyToSend, postsLeft }: Surroundings): Features {
   const tokens = new GroupTokens(core);
   const lookups: Lookups = {
     claimKeys: keyDirectory(core),
@@ -58,22 +63,25 @@ export function addFeatures(
     renewCertificate: shared((call) => renewCertificate(core, call)),
     groupToken: tokens.forMember,
   };
-  const outbox = new Outbox({ ...core, lookups });
+  const outbox = new Outbox({ ...core, lookups }, postsLeft);
   const parts = { ...core, inbox, outbox, lookups, readyToSend };
   inbox.handle({ onAnnouncement: (tx, device) => releaseHeldJobs(core, tx, device) });
 
   requestRetries(parts);
   answerRetries(parts);
   const receipts = new OutgoingReceipts(parts, connection$);
-  const { groupSync, commands } = groups(parts, tokens);
+  const { groupSync, commands, maintain } = groups(parts, tokens);
   const { members, admitted } = sending(parts);
   return {
     outbox,
     receipts,
     admitted,
+    maintain,
     introduce: (link) => introduceDevice(parts, groupSync, link?.groups ?? []),
     members: {
       ...members,
+      ...sendStatuses(parts),
+      ...withdrawing(parts, admitted),
       ...receiving(parts, groupSync, receipts),
       ...identities(parts),
       receipts$: incomingReceipts(parts),

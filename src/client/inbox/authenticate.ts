@@ -4,7 +4,7 @@ import type { Contact } from '../../store/contacts.js';
 import { registrationId as validRegistrationId } from '../../wire/keys.js';
 import { DEVICES_PER_ACCOUNT } from '../../wire/limits.js';
 import type { Tx } from '../client-store.js';
-import { deviceList, rejectionOf } from '../pins.js';
+import { contactOf, deviceList, rejectionOf } from '../pins.js';
 import type { Decrypted } from './decrypt.js';
 import type { InboxDeps } from './work.js';
 
@@ -29,7 +29,10 @@ export function authenticate(
   decrypted: Decrypted,
 ): void {
   const { accountId, deviceId } = sender;
-  const contact = tx.contacts.get(accountId);
+  const stored = contactOf(self, tx, accountId);
+  // Only a session with the pinned identity is ever stored, so a message within one mends a damaged row.
+  const provesPin = stored?.identityKey === '' && decrypted.identityKey && decrypted.registrationId === undefined;
+  const contact = provesPin ? tx.contacts.set({ ...stored, identityKey: decrypted.identityKey }) : stored;
   // A sender key came over a session with the pinned identity, and is deleted when the pin moves.
   const identityKey = decrypted.identityKey ?? contact?.identityKey;
   if (!identityKey) throw decryptionFailed();

@@ -80,6 +80,13 @@ export class HandlerQueue {
     void this.#inTurn(() => this.#walk());
   }
 
+  /** Sweeps if work still waits for the Relay to offer it again, which the mailbox no longer expects. */
+  sweepForgotten(): void {
+    const { store, report } = this.deps;
+    if (!this.#isPaused)
+      store.write(({ inbox }) => inbox.awaitsRelay()).then((awaits) => awaits && this.sweep(), report);
+  }
+
   /**
    * True when the work is done, false when it is deferred. It rejects when it failed. Work `ahead` starts right behind
    * it, for a consumer that keeps the order itself. That work is offered again in its turn, and then is done already.

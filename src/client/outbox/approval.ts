@@ -1,13 +1,11 @@
 import { hasCode } from '../../core/errors.js';
 import type { Send } from '../../store/sends.js';
 import type { RelayCall } from '../../transport/relay-server.js';
-import type { EncryptedEvent, Recipient } from '../api.js';
+import type { EncryptedEvent } from '../api.js';
 import type { OutboxDeps } from './deps.js';
 import type { Plan, ReadyJob } from './jobs.js';
 import { needs } from './pipeline.js';
-import { failSend } from './sends.js';
-
-export const recipientOf = (to: Send['to']): Recipient => ('account' in to ? to.account : { ...to });
+import { failSend, recipientOf } from './sends.js';
 
 /** Runs `onMessageEncrypted`, if there is one, while `queue` waits for it. */
 export async function askApproval(

@@ -2,6 +2,7 @@ import type { Channel } from '../../protocol/key-storage.js';
 import type { Job } from '../../store/jobs.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import type { Uses } from '../core.js';
+import { Departures } from './departures.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { JobType } from './jobs.js';
 import type { Outage } from './outage.js';
@@ -37,6 +38,7 @@ export type OutboxCore = RouteDeps &
 export interface OutboxDeps extends OutboxCore {
   readonly dispatcher: Dispatcher;
   readonly outage: Outage;
+  readonly departures: Departures;
   readonly typeOf: (job: Job) => JobType;
   /** The queues that wait for `onMessageEncrypted` right now. */
   readonly queuesInHook: Set<string>;

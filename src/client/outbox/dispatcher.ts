@@ -76,7 +76,7 @@ export class Dispatcher {
     const { relay } = this.deps;
     return this.#request(
       call,
-      async () => (await relay.sendMultiRecipientUnidentified?.(post, { signal: call.signal })) ?? unsupported(),
+      async () => (await relay.sendMultiRecipientUnidentified?.({ ...post }, { signal: call.signal })) ?? unsupported(),
     );
   }
 
@@ -101,12 +101,14 @@ export class Dispatcher {
     return firstUnlessAborted(from(this.deps.nextTurn()).pipe(concatMap(() => request$)), call.signal);
   }
 
+  /** A post's `deliverWithinMs` may be a getter, which is read only now that the request has its slot. */
   async #send(
     posts: readonly Post[],
     call: RelayCall,
     credential?: Dispatch['credential'],
   ): Promise<readonly PostResult[]> {
     const { relay } = this.deps;
+    posts = posts.map((post) => ('deliverWithinMs' in post ? { ...post } : post));
     try {
       const results = credential
         ? ((await relay.sendUnidentified?.({ posts, ...credential }, { signal: call.signal })) ?? unsupported())

@@ -9,8 +9,8 @@ import { onlyApproved } from './approval.js';
 import type { OutboxDeps } from './deps.js';
 import type { ReadyJob } from './jobs.js';
 import { drain, type PostSource, type Refusals, type Round } from './pipeline.js';
-import { encryptNext, expiryOf, prepare } from './prepare.js';
-import { postJobs } from './settle.js';
+import { encryptNext, prepare, timeLeftMs } from './prepare.js';
+import { postJobs, refuseDeadlines } from './settle.js';
 import type { Waiters } from './waiters.js';
 
 const NOW$ = of(undefined);
@@ -52,6 +52,7 @@ export class JobQueue implements PostSource {
   async prepare(refusals: Refusals): Promise<Round> {
     const { deps, name } = this;
     if (this.#isHeldByOutage()) return { pause$: this.#turnToProbe() };
+    const { withdrawals } = deps.departures;
     const { head, waitMs, blockedBy, ...plan } = await prepare(deps, name, refusals);
     this.#ticket = this.waiters.lastTicket;
     if (head && blockedBy) return { pause$: this.#identityDecided(head, blockedBy) };
@@ -61,9 +62,11 @@ export class JobQueue implements PostSource {
     const [first] = ready;
     if (!first) return { head: head?.seq, prerequisites };
     const { pauseMs } = deps.typeOf(first);
+    const post = async (): Promise<void> =>
+      deps.departures.withdrawals === withdrawals ? this.#post(first, ready) : undefined;
     return {
       head: head?.seq,
-      post: () => this.#post(first, ready),
+      post,
       pause$: pauseMs ? this.#timer(pauseMs) : undefined,
     };
   }
@@ -71,7 +74,13 @@ export class JobQueue implements PostSource {
   async #post(first: ReadyJob, ready: readonly ReadyJob[]): Promise<void> {
     const { deps, call } = this;
     // After a failure the queue posts alone, so that it cannot drag others into the next.
-    const posted = deps.typeOf(first).shared?.post(first, call) ?? postJobs(deps, ready, call, this.#failures > 0);
+    const posted = deps.departures.track(
+      ready.filter(({ payload }) => payload === undefined).map(({ serial }) => serial),
+      async () => {
+        if (ready.some(({ deadline }) => deadline) && (await refuseDeadlines(deps, ready, call))) return;
+        await (deps.typeOf(first).shared?.post(first, call) ?? postJobs(deps, ready, call, this.#failures > 0));
+      },
+    );
     await allEnded(ready.length === POSTS_PER_REQUEST ? [posted, encryptNext(deps, this.name)] : [posted]);
     this.#failures = 0;
     this.#mayTry = this.waiters.has(this.name);
@@ -105,11 +114,11 @@ export class JobQueue implements PostSource {
 
   /** Callers are told at once that their sends wait. The job may still expire meanwhile. */
   #identityDecided(head: Job, reason: SealstreamError): Observable<unknown> {
-    const { store, clock, events } = this.deps;
+    const { store, events } = this.deps;
     return defer(() => {
       if (!store.read().contacts.get(head.accountId)?.changedKey) return NOW$;
       this.waiters.release(this.name, reason);
-      return merge(this.#timer(expiryOf(this.deps, head) - clock.now()), this.#awaited$, events.identityDecided$);
+      return merge(this.#timer(timeLeftMs(this.deps, head)), this.#awaited$, events.identityDecided$);
     });
   }
 

@@ -38,8 +38,8 @@ export interface JobType {
   /** The queue rests so long after posting it. */
   readonly pauseMs?: number;
   describe?(tables: Tables, job: Job): Partial<PostContent>;
-  /** Whether the reason for it has gone. */
-  isObsolete?(tables: Tables, job: Job): boolean;
+  /** Whether the reason for it has gone. An error gives it up, because that cannot be told. */
+  isObsolete?(tables: Tables, job: Job): boolean | SealstreamError;
   /** May change its session. Gives how long the job must wait first. */
   beforeEncrypting?(op: KeyOperation, job: Job): number;
   /** Whether the Relay's answer counts in its send's result. */
@@ -61,7 +61,7 @@ export type JobToQueue = Omit<NewJob, 'createdAt'> & { readonly createdAt?: numb
 /** A job that is `first` goes before the other jobs of its send. */
 export function queueJob({ events }: Uses<'events'>, tx: Tx, job: JobToQueue, first?: boolean): void {
   const { queue } = job;
-  tx.jobs.add({ createdAt: tx.now, ...job }, first);
+  tx.jobs.add({ createdAt: tx.now, since: tx.moment, ...job }, first);
   tx.afterCommit(() => events.jobQueued$.next(queue));
 }
 
@@ -92,7 +92,7 @@ export function queueIfSupported(
   const isSupported = supports(tx.contacts.get(job.accountId), job.deviceId, job.capability);
   if (isSupported) queueJob(deps, tx, { ...job, queue });
   else if (isSupported === false || tx.jobs.isLongerThan(ON_HOLD + queue, HELD_JOBS_PER_DEVICE - 1)) return false;
-  else tx.jobs.add({ createdAt: tx.now, ...job, queue: ON_HOLD + queue });
+  else tx.jobs.add({ createdAt: tx.now, since: tx.moment, ...job, queue: ON_HOLD + queue });
   return true;
 }
 

@@ -8,6 +8,7 @@ import type { Send } from '../../store/sends.js';
 import type { RelayCall } from '../../transport/relay-server.js';
 import { clientStopped } from '../activity.js';
 import type { SendResult } from '../api.js';
+import { Departures } from './departures.js';
 import type { OutboxCore, OutboxDeps } from './deps.js';
 import { Dispatcher } from './dispatcher.js';
 import { JobQueue } from './job-queue.js';
@@ -27,11 +28,12 @@ export class Outbox {
   readonly #running = new Map<string, JobQueue>();
   readonly #waiters: Waiters;
 
-  constructor(core: OutboxCore) {
+  constructor(core: OutboxCore, postsLeft: () => number) {
     this.deps = {
       ...core,
       dispatcher: new Dispatcher(core),
       outage: new Outage(core.runtime.scheduler),
+      departures: new Departures(core, postsLeft),
       typeOf: ({ kind }: Job) => this.#types.get(kind) ?? {},
       queuesInHook: new Set(),
     };

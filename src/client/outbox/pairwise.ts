@@ -48,10 +48,10 @@ function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | un
   );
 }
 
-function isObsolete({ typeOf }: OutboxDeps, tables: Tables, job: Job): boolean {
+function isObsolete({ typeOf }: OutboxDeps, tables: Tables, job: Job): boolean | SealstreamError {
   const { accountId, deviceId = 0, capability } = job;
   if (capability && !supports(tables.contacts.get(accountId), deviceId, capability)) return true;
-  return !!typeOf(job).isObsolete?.(tables, job);
+  return typeOf(job).isObsolete?.(tables, job) ?? false;
 }
 
 /** Plans a run of jobs that each go to one account, and encrypts as many as fit a request. */
@@ -69,8 +69,9 @@ export async function planPairwise(
 
   for (const job of jobs) {
     if (size > REQUEST_SIZE) break;
-    if (isObsolete(deps, tables, job)) {
-      op.write((tx) => endJob(deps, tx, job));
+    const obsolete = isObsolete(deps, tables, job);
+    if (obsolete) {
+      op.write((tx) => (obsolete === true ? endJob(deps, tx, job) : giveUp(deps, tx, job, obsolete)));
       continue;
     }
     const [key, type] = [keyOf(job), deps.typeOf(job)];

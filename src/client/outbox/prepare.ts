@@ -1,5 +1,6 @@
 import { SealstreamError } from '../../core/errors.js';
 import type { Job } from '../../store/jobs.js';
+import type { Moment } from '../../store/sends.js';
 import { POSTS_PER_REQUEST } from '../../wire/limits.js';
 import type { Tx } from '../client-store.js';
 import type { KeyOperation } from '../key-operations.js';
@@ -8,23 +9,31 @@ import type { OutboxDeps } from './deps.js';
 import type { Plan } from './jobs.js';
 import { planPairwise } from './pairwise.js';
 import { needs, type Refusals } from './pipeline.js';
-import { failSend } from './sends.js';
+import { failSend, sendExpired } from './sends.js';
 import { giveUp } from './settle.js';
 
-export function expiryOf({ typeOf }: OutboxDeps, job: Job): number {
-  return job.createdAt + (typeOf(job).lifetimeMs ?? SEND_LIFETIME_MS);
+const lifetimeOf = ({ typeOf }: OutboxDeps, job: Job): number => typeOf(job).lifetimeMs ?? SEND_LIFETIME_MS;
+const sinceOf = ({ since, createdAt }: Job): Moment =>
+  since ?? { wall: createdAt, relay: createdAt, monotonic: 0, run: -1 };
+
+/** How long the outbox will still try. */
+export function timeLeftMs(deps: OutboxDeps, job: Job): number {
+  const leftMs = lifetimeOf(deps, job) - deps.clock.ageMs(sinceOf(job));
+  return job.deadline ? Math.min(leftMs, deps.clock.remainingMs(job.deadline)) : leftMs;
 }
 
-/** Gives up on jobs that are too old. Only the Relay's clock, or time that has truly passed, can say so. */
+/** Gives up on jobs that are too old, and asks the Relay for the date where that is in doubt. */
 function expire(deps: OutboxDeps, op: KeyOperation, jobs: readonly Job[]): Plan | undefined {
-  const { clock, lookups } = deps;
-  const earliest = clock.earliest();
-  const expired = jobs.filter((job) => expiryOf(deps, job) <= earliest);
-  const message = 'The Relay did not accept the message in time, and the outbox has given up';
-  for (const job of expired) op.write((tx) => giveUp(deps, tx, job, new SealstreamError('SEND_EXPIRED', message)));
+  const { clock, lookups, runtime } = deps;
+  const expired = jobs.filter((job) => timeLeftMs(deps, job) <= 0);
+  for (const job of expired) op.write((tx) => giveUp(deps, tx, job, sendExpired()));
   if (expired.length > 0) return {};
-  const needsDate = jobs.some((job) => expiryOf(deps, job) <= op.now || job.outgoing?.sealedUntil !== undefined);
-  return needsDate && !clock.isConfirmed ? needs('clock', lookups.confirmClock) : undefined;
+
+  const mayBeOld = (job: Job): boolean => runtime.wallNow() - sinceOf(job).wall >= lifetimeOf(deps, job);
+  const needsDate = clock.isConfirmed
+    ? !clock.isExact && jobs.some(({ deadline }) => deadline)
+    : jobs.some((job) => job.deadline || mayBeOld(job) || job.outgoing?.sealedUntil !== undefined);
+  return needsDate ? needs('clock', lookups.confirmClock) : undefined;
 }
 
 /** A post is made again if it has outlived its certificate, or is identified and left from before sealing was required. */

@@ -1,6 +1,7 @@
 import { SealstreamError } from '../../core/errors.js';
 import type { Channel } from '../../protocol/key-storage.js';
 import type { Contact } from '../../store/contacts.js';
+import { quoted } from '../../wire/hidden-characters.js';
 import type { DeviceRef } from '../../wire/keys.js';
 import type { Uses } from '../core.js';
 import type { KeyOperation } from '../key-operations.js';
@@ -51,7 +52,7 @@ export function identityBlock(
   if (config.identityPolicy === 'trust-and-report') return (call) => lookups.trustKey(accountId, changedKey, call);
   return new SealstreamError(
     'UNTRUSTED_IDENTITY',
-    `The identity of ${JSON.stringify(name ?? accountId)} has changed. See identityChanges$ and trustIdentity()`,
+    `The identity of ${quoted(name ?? accountId)} has changed. See identityChanges$ and trustIdentity()`,
   );
 }
 

@@ -1,20 +1,46 @@
-import { type SealstreamError, withDetails } from '../../core/errors.js';
+import { SealstreamError, withDetails } from '../../core/errors.js';
 import { messageIdOf } from '../../protocol/ids.js';
 import type { Job } from '../../store/jobs.js';
-import type { Send, Tally } from '../../store/sends.js';
+import { PROGRESS, type Send, type Tally } from '../../store/sends.js';
+import { quoted } from '../../wire/hidden-characters.js';
 import type { Acceptance } from '../../wire/posts.js';
-import type { SendResult } from '../api.js';
+import type { Recipient, SendResult, SendStatus } from '../api.js';
 import type { Tx } from '../client-store.js';
+import { groupBy } from '../concurrency.js';
 import type { Uses } from '../core.js';
 
-/** A receipt can still come for a send that we gave up on, and it knows better. */
-const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
+const NAMES_IN_ERROR = 10;
+
+export const recipientOf = (to: Send['to']): Recipient => ('account' in to ? to.account : { ...to });
+
+export function statusOf({ clientMessageId, state, to, code = 'INTERNAL' }: Send): SendStatus {
+  return { clientMessageId, state, to: recipientOf(to), ...(state === 'failed' && { code }) };
+}
+
+export function sendExpired(): SealstreamError {
+  return new SealstreamError(
+    'SEND_EXPIRED',
+    'The Relay did not accept the message in time, and the outbox has given up',
+  );
+}
+
+/** One error for each reason why members of a group were left out of a send. */
+function leftOut({ self }: Uses<'self'>, { clientMessageId, tally }: Send): SealstreamError[] {
+  const skipped = tally.skipped?.filter(({ account }) => account !== self.account) ?? [];
+  return groupBy(skipped, ({ code }) => code).map((members) => {
+    const names = members.slice(0, NAMES_IN_ERROR).map(({ account }) => quoted(account));
+    const more = members.length > names.length ? ` and ${members.length - names.length} more` : '';
+    const message = `A group message left out ${names.join(', ')}${more}. See deliveryOf()`;
+    return new SealstreamError(members[0].code, message, { clientMessageId });
+  });
+}
 
 /** Moves a send's status forward, never back. The caller stores the result. */
 export function advance({ events }: Uses<'events'>, tx: Tx, send: Send, state: Send['state']): Send {
   if (PROGRESS.indexOf(state) <= PROGRESS.indexOf(send.state)) return send;
-  tx.afterCommit(() => events.statusChanged$.next({ clientMessageId: send.clientMessageId, state }));
-  return { ...send, state };
+  const advanced = { ...send, state };
+  tx.afterCommit(() => events.statusChanged$.next(statusOf(advanced)));
+  return advanced;
 }
 
 function combine<T>(sofar: T | null | undefined, next: T | undefined, both: (a: T, b: T) => T): T | null {
@@ -56,7 +82,7 @@ export function resultOf(
 
 /** Stores an unfinished send after one of its jobs has ended. With no job left, the send is complete. */
 export function continueSend(
-  deps: Uses<'self' | 'events'>,
+  deps: Uses<'self' | 'events' | 'report'>,
   tx: Tx,
   serial: number,
   change: (send: Send) => Send = (send) => send,
@@ -69,18 +95,21 @@ export function continueSend(
     tx.sends.update(send);
     return tx.afterCommit(() => deps.events.sendMoved$.next({ serial, queue }));
   }
+  const errors = leftOut(deps, send);
+  if (errors[0] && send.tally.devices === 0 && send.state === 'pending') return failSend(deps, tx, send, errors[0]);
+  for (const error of errors) tx.afterCommit(() => deps.report(error));
   tx.sends.finish(advance(deps, tx, send, 'sent'), tx.stamp);
   // Only a receipt that overtook the send, or a send that reached nobody, leaves no retry copy.
   if (send.state !== 'pending' || send.tally.devices === 0) tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: resultOf(deps, send) }));
 }
 
-export function failSend(deps: Uses<'self' | 'events'>, tx: Tx, send: Send, error: SealstreamError): void {
+export function failSend(deps: Uses<'self' | 'events' | 'report'>, tx: Tx, send: Send, error: SealstreamError): void {
   const { serial, clientMessageId } = send;
   tx.jobs.deleteAllOf(serial);
   // The recipient has confirmed it, so only the Relay's answer was lost.
   if (send.state !== 'pending') return continueSend(deps, tx, serial);
-  tx.sends.finish(advance(deps, tx, send, 'failed'), tx.stamp);
+  tx.sends.finish(advance(deps, tx, { ...send, code: error.code }, 'failed'), tx.stamp);
   tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: withDetails(error, { clientMessageId }) }));
 }

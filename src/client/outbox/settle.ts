@@ -1,7 +1,9 @@
-import { SealstreamError } from '../../core/errors.js';
+import { hasCode, SealstreamError } from '../../core/errors.js';
 import type { Job, PairwisePost } from '../../store/jobs.js';
 import type { Send } from '../../store/sends.js';
+import { requireFeature } from '../../transport/features.js';
 import type { RelayCall } from '../../transport/relay-server.js';
+import { quoted } from '../../wire/hidden-characters.js';
 import type { Post, PostResult, Refusal } from '../../wire/posts.js';
 import type { Tx } from '../client-store.js';
 import { allEnded, groupBy } from '../concurrency.js';
@@ -11,13 +13,14 @@ import type { OutboxDeps } from './deps.js';
 import type { Dispatch } from './dispatcher.js';
 import type { ReadyJob } from './jobs.js';
 import type { Destination } from './routes.js';
-import { continueSend, counting } from './sends.js';
+import { continueSend, counting, sendExpired } from './sends.js';
 
 const REFUSALS = new Map([
   ['UNKNOWN_ACCOUNT', 'The Relay has no such account'],
   ['MAILBOX_FULL', "The recipient's mailbox is full"],
   ['MESSAGE_TOO_LARGE', "The message is over the Relay's size limit"],
   ['REQUEST_TOO_LARGE', "The message is over the Relay's request size limit"],
+  ['SEND_EXPIRED', sendExpired().message],
   ['DEVICE_REVOKED', 'This device was removed from its account'],
   [
     'SEALED_SENDER_REFUSED',
@@ -64,7 +67,12 @@ export const keepsRetryCopy = ({ typeOf }: OutboxDeps, job: Job): boolean =>
   job.payload === undefined && !typeOf(job).hasRetryCopy;
 
 /** Deletes a job, and stores its send as `change` leaves it. */
-export function endJob(deps: Uses<'self' | 'events'>, tx: Tx, job: Job, change?: (send: Send) => Send): void {
+export function endJob(
+  deps: Uses<'self' | 'events' | 'report'>,
+  tx: Tx,
+  job: Job,
+  change?: (send: Send) => Send,
+): void {
   if (tx.jobs.delete(job.seq)) continueSend(deps, tx, job.serial, change);
 }
 
@@ -73,7 +81,7 @@ export function giveUp(deps: OutboxDeps, tx: Tx, job: Job, error: SealstreamErro
   if (type.onGivenUp) return type.onGivenUp(tx, job, error);
   endJob(deps, tx, job);
   if (error.code === 'UNKNOWN_DEVICE') return;
-  const message = `A ${job.kind} post for ${JSON.stringify(job.name ?? job.accountId)} was given up. ${error.message}`;
+  const message = `A ${job.kind} post for ${quoted(job.name ?? job.accountId)} was given up. ${error.message}`;
   tx.afterCommit(() => deps.report(new SealstreamError(error.code, message)));
 }
 
@@ -93,12 +101,35 @@ function settle(deps: OutboxDeps, tx: Tx, job: Job, post: Post, result: PostResu
   else giveUp(deps, tx, job, refusalError(refused));
 }
 
+/** Gives a post the time that its job has left, as of the moment in which it is read. */
+export function withDeadline<T extends object>({ clock }: Uses<'clock'>, post: T, { deadline }: Job): T {
+  if (!deadline) return post;
+  return {
+    ...post,
+    get deliverWithinMs() {
+      return clock.remainingMs(deadline);
+    },
+  };
+}
+
+/** Gives up the jobs with a deadline if the Relay would not keep it, and says whether it did. */
+export async function refuseDeadlines(deps: OutboxDeps, jobs: readonly Job[], call: RelayCall): Promise<boolean> {
+  try {
+    await requireFeature(deps.relay, 'deliver-within', call);
+    return false;
+  } catch (error) {
+    if (!hasCode(error, 'UNSUPPORTED')) throw error;
+    await deps.store.write((tx) => jobs.forEach((job) => job.deadline && giveUp(deps, tx, job, error)));
+    return true;
+  }
+}
+
 /** Posts pairwise jobs, and records the answers: the identified ones together, and the sealed ones by account. */
 export function postJobs(deps: OutboxDeps, jobs: readonly ReadyJob[], call: RelayCall, alone: boolean): Promise<void> {
   const isSealed = ({ outgoing }: ReadyJob): boolean => outgoing.sealedUntil !== undefined;
 
   async function postTogether(together: [ReadyJob, ...ReadyJob[]]): Promise<void> {
-    const posts = together.map(({ outgoing }) => (outgoing as PairwisePost).post);
+    const posts = together.map((job) => withDeadline(deps, (job.outgoing as PairwisePost).post, job));
     const credential = isSealed(together[0]) ? await credentialFor(deps, together[0], call) : undefined;
     const results = await deps.dispatcher.post(posts, { call, credential, alone });
     const errors = await deps.store.write((tx) =>

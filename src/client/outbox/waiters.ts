@@ -29,7 +29,7 @@ export class Waiters {
     events.sendEnded$.subscribe(({ serial, outcome }) => {
       const waiter = this.#bySerial.get(serial);
       if (waiter) this.#end(waiter, outcome);
-      else if (outcome instanceof SealstreamError) report(outcome);
+      else if (outcome instanceof SealstreamError && outcome.code !== 'SEND_CANCELLED') report(outcome);
     });
   }
 

@@ -9,6 +9,7 @@ import type { AnonymousCall, RelayCalls } from '../../transport/relay-server.js'
 import { timedOut, unreachable } from '../../transport/responses.js';
 import { deviceRecords, linkPayload, registrationResult } from '../../wire/accounts.js';
 import { type Codec, refusedField } from '../../wire/codec.js';
+import { featureList } from '../../wire/connection.js';
 import { groupEndorsements, groupHistory, publicParams } from '../../wire/groups.js';
 import { certificate, claimedKeys, keyStatus } from '../../wire/keys.js';
 import { postResults, sharedPostResult } from '../../wire/posts.js';
@@ -49,6 +50,7 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
 
   const { keys, devices, groups } = relay;
   return {
+    features: checked(relay, 'features', featureList),
     send: checked(relay, 'send', postResults),
     sendUnidentified: checked(relay, 'sendUnidentified', postResults),
     sendMultiRecipientUnidentified: checked(relay, 'sendMultiRecipientUnidentified', sharedPostResult),

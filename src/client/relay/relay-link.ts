@@ -1,8 +1,10 @@
+import { Observable, tap } from 'rxjs';
 import type { MailboxEngine } from '../../mailbox/contract.js';
 import { createMailboxEngine } from '../../mailbox/engine.js';
 import { publicKeyOf, sign } from '../../protocol/keys.js';
 import type { Enrolment } from '../../store/settings.js';
 import { hostedRelay } from '../../transport/hosted-relay.js';
+import { type HttpRequest, type HttpResponse, neverConnected } from '../../transport/network.js';
 import type { RelayCalls } from '../../transport/relay-server.js';
 import { accountIdOf } from '../../wire/account-name.js';
 import type { Activity } from '../activity.js';
@@ -18,6 +20,8 @@ import { customMailbox } from './custom-mailbox.js';
 export interface RelayLink {
   readonly calls: RelayCalls;
   readonly pull?: Pull;
+  /** Rises at the end of each request whose posts may have reached the Relay. */
+  readonly postsLeft: () => number;
   readonly openMailbox: (core: Core, work: MailboxWork) => MailboxEngine;
 }
 
@@ -27,9 +31,21 @@ export function relayLink(
   activity: Activity,
   enrolment: () => Enrolment,
 ): RelayLink {
-  if (relay)
-    return { calls: checkedRelay(relay, runtime), openMailbox: (core, work) => customMailbox(relay, core, work) };
-  const { calls, mailbox } = hostedRelay(relayUrl, network, runtime, {
+  let postsLeft = 0;
+  if (relay) {
+    const openMailbox: RelayLink['openMailbox'] = (core, work) => customMailbox(relay, core, work);
+    // A custom relay does not say whether a failed call reached it.
+    return { calls: checkedRelay(relay, runtime), openMailbox, postsLeft: () => ++postsLeft };
+  }
+
+  function request(sent: HttpRequest): Observable<HttpResponse> {
+    const hasPosts = /\/(delivery|sealed)\/(send|group)$/.test(sent.url);
+    const count = (): void => void (hasPosts && postsLeft++);
+    return network
+      .request(sent)
+      .pipe(tap({ next: count, unsubscribe: count, error: (error) => neverConnected(error) || count() }));
+  }
+  const { calls, mailbox } = hostedRelay(relayUrl, { ...network, request }, runtime, {
     deviceKey: () => publicKeyOf(engine, enrolment().devicePrivateKey),
     signAsDevice: (text) => sign(engine, enrolment().devicePrivateKey, text),
     signAsAccount: (text) => sign(engine, enrolment().identityPrivateKey, text),
@@ -41,6 +57,7 @@ export function relayLink(
   const { scheduler, random, wallNow } = runtime;
   return {
     calls,
+    postsLeft: () => postsLeft,
     pull: (cursor) => mailbox.pull(cursor),
     openMailbox: (_, work) => createMailboxEngine(mailbox, { ...work, scheduler, random, wallNow }),
   };

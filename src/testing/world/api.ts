@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { Client } from '../../client/api.js';
+import type { Client, Messenger } from '../../client/api.js';
 import type { ClientOptions } from '../../client/options.js';
 import type { RelaySettings } from '../../relay/settings.js';
 import type { Duration } from '../duration.js';
@@ -57,9 +57,9 @@ export type Interceptor = (
 /** Real clients and the real Relay, on a virtual clock and network. Every member may be taken off the object. */
 export interface World extends TimeTools {
   /** Creates a client, by default on a new store in memory and with a silent logger. The world closes it at the end. */
-  readonly client: (account: string, options?: Partial<Omit<ClientOptions, 'account'>>) => Promise<Client>;
+  readonly client: (account: string, options?: Partial<Omit<ClientOptions, 'account'>>) => Promise<Messenger>;
   /** Closes a client, unless it has crashed, and opens another on its store. `options` override those that it had. */
-  readonly restart: (client: Client, options?: Partial<Omit<ClientOptions, 'account'>>) => Promise<Client>;
+  readonly restart: (client: Client, options?: Partial<Omit<ClientOptions, 'account'>>) => Promise<Messenger>;
   /** Ends a client at once, as a kill would: it sends, commits and calls nothing more. */
   readonly crash: (client: Client) => void;
   /** Shuts the Relay down, or with `crash` kills it, and resolves when it is back on the same database. */

@@ -1,5 +1,5 @@
 import { isObservable } from 'rxjs';
-import type { Client } from '../../client/api.js';
+import type { Client, Messenger } from '../../client/api.js';
 import { openClient } from '../../client/open-client.js';
 import type { ClientOptions } from '../../client/options.js';
 import { invalidArgument } from '../../core/errors.js';
@@ -51,7 +51,7 @@ export function createClients(run: Run, wires: Wires): Clients {
     return devices.get(store)!;
   }
 
-  async function open(options: ClientOptions): Promise<Client> {
+  async function open(options: ClientOptions): Promise<Messenger> {
     const device = deviceOf(options);
     const machine = run.machine(`the client of ${device.account}`);
     const app = appCode(machine, run.real);
@@ -70,13 +70,14 @@ export function createClients(run: Run, wires: Wires): Clients {
       request: worldRequests(life, wires),
       connect: worldSockets(life, wires),
     });
-    life.client = await openClient(
+    const client = await openClient(
       { ...options, hooks: Object.fromEntries(hooks), store: storeOver(() => (sql = openStore(options.store))) },
       { ...inProcess, ...platformOverrides, runtime: machine, network },
     );
-    device.deviceId = life.client.deviceId;
-    instrument(life.client, app);
-    return life.client;
+    life.client = client;
+    device.deviceId = client.deviceId;
+    instrument(client, app);
+    return client;
   }
 
   function lifeOf(client: Client): Life {

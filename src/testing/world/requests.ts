@@ -40,10 +40,12 @@ export function worldRequests(from: Endpoint, wires: Wires): Network['request'] 
     new Observable((client) => {
       if (!machine.isAlive()) return undefined;
       const { url, sealed, headers, body: text = '' } = request;
+      let isOffline = false;
       const end = (outcome: Outcome): void => {
         if (outcome === 'hung') return;
         machine.after(wires.latencyMs, () => {
-          if (outcome === 'lost') return client.error(connectionLost());
+          if (outcome === 'lost')
+            return client.error(Object.assign(connectionLost(), isOffline && { code: 'ENETUNREACH' }));
           client.next(outcome);
           client.complete();
         });
@@ -52,10 +54,13 @@ export function worldRequests(from: Endpoint, wires: Wires): Network['request'] 
       connections.add(connection);
       // Giving up on a request does not call it back: it may still reach the Relay.
       uplink.after(0, () => {
+        isOffline = wires.isOffline(from);
         const deliver = (sent: string): Promise<Outcome> =>
-          new Promise((settle) => uplink.after(wires.latencyMs, () => settle(serve(request, sent))));
+          new Promise((settle) =>
+            uplink.after(wires.latencyMs, () => settle(isOffline ? 'lost' : serve(request, sent))),
+          );
         const carried = wires.interceptors.carry({ from, route: routeOf(url), sealed, headers, text }, deliver);
-        if (wires.isOffline(from)) connection.cut();
+        if (isOffline) connection.cut();
         void carried.then(end);
       });
       return () => connections.delete(connection);

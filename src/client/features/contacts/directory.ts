@@ -1,13 +1,14 @@
 import { hasCode, SealstreamError } from '../../../core/errors.js';
 import { isPublicKey } from '../../../protocol/keys.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
+import { quoted } from '../../../wire/hidden-characters.js';
 import type { AccountKeys } from '../../../wire/keys.js';
 import { ACCOUNTS_PER_CLAIM } from '../../../wire/limits.js';
 import { groupBy, inBatches, inTurns } from '../../concurrency.js';
 import type { Uses } from '../../core.js';
 import type { KeyOperation } from '../../key-operations.js';
 import type { KeyRequest, Lookups } from '../../outbox/deps.js';
-import { deviceList, noteChangedKey, rejectionOf } from '../../pins.js';
+import { contactOf, deviceList, noteChangedKey, rejectionOf } from '../../pins.js';
 
 /** What can be wrong with one account of a claim. */
 export const ACCOUNT_REFUSALS = ['UNKNOWN_ACCOUNT', 'INVALID_PREKEYS', 'IDENTITY_REJECTED'];
@@ -26,12 +27,12 @@ async function learn(deps: Deps, op: KeyOperation, request: KeyRequest, keys: Ac
   const { self, engine } = deps;
   const { accountId, name, channel } = request;
   if (!keys)
-    throw new SealstreamError('UNKNOWN_ACCOUNT', `The Relay has no account named ${JSON.stringify(name ?? accountId)}`);
+    throw new SealstreamError('UNKNOWN_ACCOUNT', `The Relay has no account named ${quoted(name ?? accountId)}`);
   const { identityKey, sealedFromAnyone } = keys;
   const isOwn = accountId === self.accountId;
   if (!isPublicKey(engine, identityKey) || (isOwn && identityKey !== self.identityKey))
     throw new SealstreamError('INVALID_PREKEYS', 'The Relay gave an identity key that cannot be right');
-  const known = op.tables.contacts.get(accountId);
+  const known = contactOf(self, op.tables, accountId);
   const rejection = rejectionOf(known, identityKey);
   if (rejection) throw rejection;
 
@@ -41,7 +42,7 @@ async function learn(deps: Deps, op: KeyOperation, request: KeyRequest, keys: Ac
     await op.sessions.start(accountId, identityKey, { ...device, signedKey }, channel);
   }
   op.write((tx) => {
-    const latest = tx.contacts.get(accountId);
+    const latest = contactOf(self, tx, accountId);
     const contact = { accountId, identityKey, ...latest, name: latest?.name ?? name };
     if (contact.identityKey !== identityKey) noteChangedKey(deps, tx, contact, identityKey);
     else tx.contacts.set({ ...contact, sealedFromAnyone, devices: deviceList(self, accountId, keys.devices) });

@@ -17,7 +17,7 @@ export function identities(
   /** The contact and the key that a change stands for: one that waits, the pin, or one that was rejected. */
   function subjectOf({ contacts }: Tables, change: IdentityChange): { contact: Contact; key: string } | undefined {
     const contact = contacts.get(accountIdOf(accountName(change.account))) ?? contacts.get(change.account);
-    if (!contact) return undefined;
+    if (!contact?.changedKey && !contact?.identityKey) return undefined;
     const key = [contact.changedKey ?? contact.identityKey, ...(contact.rejectedKeys ?? [])].find(
       (changedKey) => describeIdentity(parts, { ...contact, changedKey }).safetyNumber === change.safetyNumber,
     );
@@ -44,8 +44,10 @@ export function identities(
     async safetyNumber(account) {
       const name = accountName(account);
       const accountId = accountIdOf(name);
-      if (!store.read().contacts.get(accountId))
-        await lookups.claimKeys({ accountId, name, channel: 'durable', deviceIds: [] }, parts.call());
+      // The Relay's current key shows a reinstall at once. If it cannot be had, the pin will do.
+      await lookups.claimKeys({ accountId, name, channel: 'durable', deviceIds: [] }, parts.call()).catch((error) => {
+        if (!store.read().contacts.get(accountId)?.identityKey) throw error;
+      });
       return describeIdentity(parts, store.read().contacts.get(accountId) as Contact).safetyNumber;
     },
 

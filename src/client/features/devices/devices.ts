@@ -22,6 +22,7 @@ function linkPayload(self: Self, tx: Tx): LinkPayload {
   const { account, identityPrivateKey, accessKey, trustRoot } = self;
   const pins = tx.contacts
     .all()
+    .filter(({ identityKey }) => identityKey)
     .slice(0, MAX_LINKED_PINS)
     .map(({ accountId, identityKey, name, accessKey, trusted }) => ({
       accountId,

@@ -29,7 +29,7 @@ export function catchUp(
   deps: Uses<'self' | 'store' | 'events'>,
   tx: Tx,
   blank: GroupState,
-  { revisions, head }: Fetched,
+  { revisions, head, boxes }: Fetched,
   invitation: string | undefined,
 ): Replay | SealstreamError | undefined {
   const stored = tx.groups.get(blank.groupId);
@@ -58,7 +58,9 @@ export function catchUp(
     disputes: Object.fromEntries(open),
     awaitsTrustIn: reinstalled?.accountId,
     needsUpgrade,
+    leftLocally: deps.self.accountId in members ? before.leftLocally : undefined,
   };
+  for (const [number, box] of boxes) tx.revisions.add(group.groupId, number, box);
   if (
     applied.length > 0 ||
     (['head', 'awaitsTrustIn', 'needsUpgrade'] as const).some((field) => group[field] !== before[field])

@@ -3,8 +3,10 @@ import { newBoxKey } from '../../../protocol/secret-box.js';
 import type { GroupState } from '../../../store/groups.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
 import { accountIdOf, accountName } from '../../../wire/account-name.js';
+import { quoted } from '../../../wire/hidden-characters.js';
 import { GROUP_MEMBERS } from '../../../wire/limits.js';
 import type { Group, Groups } from '../../api.js';
+import type { Tx } from '../../client-store.js';
 import { locks } from '../../concurrency.js';
 import { check, checkFields, is } from '../../input.js';
 import { MAX_TITLE_LENGTH } from '../../limits.js';
@@ -13,12 +15,11 @@ import type { Needs } from '../parts.js';
 import { groupCalls } from './history.js';
 import { membershipError, stallError, unknownGroup, viewOf } from './membership.js';
 import { noticeQueueOf } from './notices.js';
-import { type Change, writeRevision } from './revision.js';
+import { type Change, NO_CHANGE, rosterChange, writeRevision } from './revision.js';
 import type { GroupSync } from './sync.js';
 
 /** How often a change is made anew on top of another admin's. */
 const CONFLICT_RETRIES = 4;
-const NO_CHANGE: Change = { add: [], remove: [], promote: [] };
 
 type ChangeOf = (group: GroupState, call: RelayCall) => Change | Promise<Change>;
 
@@ -46,6 +47,15 @@ function removal({ members }: GroupState, remove: readonly string[]): Change {
   return { add: [], remove, promote: heir ? [heir[0]] : [] };
 }
 
+/** For a group that the Relay cannot change for us. The real revision is tried again hourly. */
+function leaveLocally({ self, events }: Needs<'self' | 'events'>, tx: Tx, groupId: string): void {
+  const group = tx.groups.get(groupId);
+  if (!group || membershipError(group, self.accountId)) return;
+  const left = { ...group, leftLocally: true } as const;
+  tx.groups.set(groupId, left);
+  tx.afterCommit(() => events.groupChanged$.next(viewOf(left, self.accountId)));
+}
+
 /** `client.groups`. */
 export function groupCommands(
   parts: Needs<
@@ -60,7 +70,8 @@ export function groupCommands(
   /** An admin vouches for the key of each account that it adds. */
   function vouchFor(accounts: Map<string, string>, call: RelayCall): Promise<Change['add']> {
     const vouched = [...accounts].map(async ([accountId, name]) => {
-      if (!store.read().contacts.get(accountId)) await lookups.claimKeys({ accountId, name, channel: 'durable' }, call);
+      if (!store.read().contacts.get(accountId)?.identityKey)
+        await lookups.claimKeys({ accountId, name, channel: 'durable' }, call);
       const block = identityBlock(parts, store.read().contacts.get(accountId));
       if (block instanceof SealstreamError) throw block;
       await block?.(call);
@@ -74,11 +85,7 @@ export function groupCommands(
     const number = (base?.head ?? 0) + 1;
     const { box, hash } = writeRevision(engine, self, key, { ...change, number, previous: base?.hashes.at(-1) });
     const groupId = base?.groupId ?? hash;
-    const added = change.add.map(({ account }) => accountIdOf(account));
-    await groupCalls(parts).change(
-      { groupId, number, revision: box, added, removed: change.remove, promoted: change.promote },
-      call,
-    );
+    await groupCalls(parts).change({ groupId, number, revision: box, ...rosterChange(change) }, call);
     const group = await groupSync.refresh(groupId, call, { key, hash });
     if (!group?.hashes.includes(hash))
       throw new SealstreamError('GROUP_STATE_INVALID', 'The Relay accepted the change, but does not serve it');
@@ -161,7 +168,7 @@ export function groupCommands(
         checkAdmin(group, self.accountId);
         for (const [accountId, name] of unwanted) {
           if (!(accountId in group.members || accountId in group.former))
-            throw new SealstreamError('NOT_A_MEMBER', `${JSON.stringify(name)} is not a member of the group`);
+            throw new SealstreamError('NOT_A_MEMBER', `${quoted(name)} is not a member of the group`);
         }
         return removal(
           group,
@@ -175,6 +182,9 @@ export function groupCommands(
         const us = group.members[self.accountId];
         if (!us) return NO_CHANGE;
         return us.admin ? removal(group, [self.accountId]) : { ...NO_CHANGE, remove: [self.accountId] };
+      }).catch((error: unknown) => {
+        if (!hasCode(error, 'GROUP_STATE_INVALID')) throw error;
+        return store.write((tx) => leaveLocally(parts, tx, groupId));
       });
     },
   };

@@ -15,6 +15,9 @@ type Keyed = Pick<GroupState, 'groupId' | 'key'>;
 export interface Fetched {
   readonly revisions: readonly DatedRevision[];
   readonly head: number;
+  /** Everything that was served, by number, and the Relay's last number if it told. */
+  readonly boxes: ReadonlyMap<number, string>;
+  readonly relayHead?: number;
 }
 
 export function groupCalls({ relay }: Uses<'relay'>): NonNullable<RelayCalls['groups']> {
@@ -29,13 +32,16 @@ export async function fetchHistory(
   call: RelayCall,
 ): Promise<Fetched> {
   const revisions: DatedRevision[] = [];
+  const boxes = new Map<number, string>();
   let head = after;
+  let relayHead: number | undefined;
   try {
     for (let size = 0, pages = 0; size < MAX_HISTORY_CHARACTERS && pages < MAX_HISTORY_PAGES; pages++) {
       const page = await groupCalls(deps).history(groupId, head, call);
+      relayHead = page.head;
       for (const { revision: box, at } of page.revisions) {
         const revision = readRevision(deps.engine, key, box);
-        head++;
+        boxes.set(++head, box);
         size += box.length;
         if (revision?.number === head) revisions.push({ ...revision, at });
       }
@@ -43,8 +49,9 @@ export async function fetchHistory(
     }
   } catch (error) {
     if (!hasCode(error, 'UNKNOWN_GROUP', 'NOT_A_MEMBER')) throw error;
+    if (error.code === 'UNKNOWN_GROUP') relayHead = 0;
   }
-  return { revisions, head };
+  return { revisions, head, boxes, relayHead };
 }
 
 export async function hasGrown(

@@ -5,6 +5,7 @@ import type { Tx } from '../../client-store.js';
 import type { JobType } from '../../outbox/jobs.js';
 import { failSendOf, skipping } from '../../outbox/sends.js';
 import { endJob } from '../../outbox/settle.js';
+import { unknownGroup } from './membership.js';
 import { planShared, type SharedPostDeps } from './plan-shared.js';
 import { postShared } from './post-shared.js';
 
@@ -12,7 +13,8 @@ import { postShared } from './post-shared.js';
 export function groupJobs(deps: SharedPostDeps): Record<'group' | 'sender-key' | 'member', JobType> {
   const membersOf = ({ groups }: Tables, { groupId = '' }: Job): object => groups.get(groupId)?.members ?? {};
   const forOneMember = {
-    isObsolete: (tables: Tables, job: Job): boolean => !Object.hasOwn(membersOf(tables, job), job.accountId),
+    isObsolete: (tables: Tables, job: Job): boolean | SealstreamError =>
+      tables.groups.get(job.groupId ?? '') ? !Object.hasOwn(membersOf(tables, job), job.accountId) : unknownGroup(),
     onGivenUp: (tx: Tx, job: Job, { code }: SealstreamError): void =>
       endJob(deps, tx, job, (send) => skipping(send, job.name ?? job.accountId, code)),
   };
@@ -37,6 +39,7 @@ export function groupJobs(deps: SharedPostDeps): Record<'group' | 'sender-key' |
       ...forOneMember,
       needsApproval: true,
       describe: () => ({ application: true }),
+      onAccepted: ({ deliveries }, { serial, accountId, name = accountId }) => deliveries.advance(serial, name, 'sent'),
       counts: ({ accountId }) => accountId !== deps.self.accountId,
     },
   };

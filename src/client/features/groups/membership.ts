@@ -1,6 +1,7 @@
 import { SealstreamError } from '../../../core/errors.js';
 import type { GroupRef } from '../../../protocol/content.js';
 import type { GroupState } from '../../../store/groups.js';
+import { quoted } from '../../../wire/hidden-characters.js';
 import type { Group } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 
@@ -8,14 +9,14 @@ export function refOf({ groupId, key, revision, hashes }: GroupState): GroupRef 
   return { groupId, key, revision, hash: hashes.at(-1) ?? groupId };
 }
 
-export function viewOf({ groupId, title, members }: GroupState, ownAccountId: string): Group {
-  const all = Object.values(members);
+export function viewOf({ groupId, title, members, leftLocally }: GroupState, ownAccountId: string): Group {
+  const all = Object.values(members).filter((member) => !leftLocally || member !== members[ownAccountId]);
   return {
     groupId,
     title,
     members: all.map(({ account }) => account),
     admins: all.filter(({ admin }) => admin).map(({ account }) => account),
-    isMember: ownAccountId in members,
+    isMember: ownAccountId in members && !leftLocally,
   };
 }
 
@@ -40,12 +41,12 @@ export function unknownGroup(): SealstreamError {
 
 export function membershipError(group: GroupState | undefined, ownAccountId: string): SealstreamError | undefined {
   if (!group) return unknownGroup();
-  return ownAccountId in group.members
+  return ownAccountId in group.members && !group.leftLocally
     ? undefined
     : new SealstreamError('NOT_A_MEMBER', 'This account is no longer a member of the group');
 }
 
-const nameIn = ({ members }: GroupState, accountId: string): string => JSON.stringify(members[accountId]?.account);
+const nameIn = ({ members }: GroupState, accountId: string): string => quoted(members[accountId]?.account ?? accountId);
 
 /** Why we cannot follow the group's next revision yet. */
 export function stallError(group: GroupState): SealstreamError | undefined {

@@ -30,11 +30,11 @@ export interface SharedPostDeps extends OutboxDeps {
 export function queueOwnPost(
   deps: OutboxDeps,
   tx: Tx,
-  { queue, serial, groupId, createdAt }: Job,
+  { queue, serial, groupId, since, deadline }: Job,
   accountId: string,
 ): void {
   const name = tx.contacts.get(accountId)?.name;
-  queueJob(deps, tx, { kind: 'member', queue, serial, groupId, createdAt, accountId, name });
+  queueJob(deps, tx, { kind: 'member', queue, serial, groupId, since, deadline, accountId, name });
 }
 
 /** The send's payload, naming the revision under which it leaves. `save` is called if that differs from the stored one. */
@@ -105,14 +105,14 @@ async function encryptShared(deps: OutboxDeps, op: KeyOperation, job: Job, shari
   const { self, store, envelopes } = deps;
   const { group, routes, seal, payload } = sharing;
   const { groupId } = group;
-  const { serial, queue, createdAt } = job;
+  const { serial, queue, since } = job;
   const { distributionId, isHeldBy } = currentDistribution(op, groupId);
   const senderKey = await op.senderKeys.share(groupId, distributionId);
 
   const lacking = routes.filter(({ contact, devices }) => !devices.every((to) => isHeldBy(contact.accountId, to)));
   if (lacking.length > 0) {
     const payload = toBase64(writePayload({ kind: 'sender-key', from: self.account, groupId, senderKey }));
-    const preMessage = { kind: 'sender-key', serial, queue, createdAt, groupId, distributionId, payload };
+    const preMessage = { kind: 'sender-key', serial, queue, since, groupId, distributionId, payload };
     op.write((tx) => {
       for (const { accountId, name } of lacking.map(({ contact }) => contact))
         queueJob(deps, tx, { ...preMessage, accountId, name, envelopeSerial: store.nextSerial() }, true);

@@ -6,7 +6,7 @@ import type { SharedPostResult } from '../../../wire/posts.js';
 import type { Tx } from '../../client-store.js';
 import type { ReadyJob } from '../../outbox/jobs.js';
 import { continueSend, counting, skipping } from '../../outbox/sends.js';
-import { giveUp, learnFromRefusal } from '../../outbox/settle.js';
+import { giveUp, learnFromRefusal, withDeadline } from '../../outbox/settle.js';
 import { queueOwnPost, type SharedPostDeps } from './plan-shared.js';
 import type { Endorsements } from './tokens.js';
 
@@ -34,6 +34,7 @@ function settleShared(
     const refusal = refusals.get(accountId);
     if (!refusal) {
       devices += count;
+      if (count > 0) tx.deliveries.advance(job.serial, nameOf(accountId), 'sent');
       continue;
     }
     tx.copies.deleteForAccount(job.serial, accountId);
@@ -63,10 +64,13 @@ export async function postShared(deps: SharedPostDeps, job: ReadyJob, call: Rela
   try {
     const endorsements = await deps.tokens.get(groupId, call);
     const groupToken = await endorsements.tokenFor(Object.keys(deviceCounts));
-    const result = await deps.dispatcher.fanOut({ key, envelope, revision, groupId, groupToken }, call);
+    const result = await deps.dispatcher.fanOut(
+      withDeadline(deps, { key, envelope, revision, groupId, groupToken }, job),
+      call,
+    );
     await deps.store.write((tx) => settleShared(deps, tx, job, outgoing, result, endorsements));
   } catch (error) {
-    if (hasCode(error, ...TOO_LARGE, 'DEVICE_REVOKED')) {
+    if (hasCode(error, ...TOO_LARGE, 'DEVICE_REVOKED', 'SEND_EXPIRED')) {
       return deps.store.write((tx) => {
         forgetCopies(tx);
         giveUp(deps, tx, job, error);

@@ -3,9 +3,9 @@ import type { Engine } from '../../../engine/engine.js';
 import { digest } from '../../../protocol/ids.js';
 import { isPublicKey, sign, verify } from '../../../protocol/keys.js';
 import { lockBox, newBoxKey, unlockBox } from '../../../protocol/secret-box.js';
-import { isAccountName } from '../../../wire/account-name.js';
+import { accountIdOf, isAccountName } from '../../../wire/account-name.js';
 import { checked, integer, list, parseJson, shape, text } from '../../../wire/codec.js';
-import { groupId } from '../../../wire/groups.js';
+import { type GroupChange, groupId } from '../../../wire/groups.js';
 import { accountId, signature } from '../../../wire/keys.js';
 import { GROUP_MEMBERS } from '../../../wire/limits.js';
 import { deviceId } from '../../../wire/mailbox.js';
@@ -47,6 +47,13 @@ export type Change = Pick<Revision, 'add' | 'remove' | 'promote' | 'title'>;
 export interface SignedRevision extends Revision {
   /** The first revision's hash is the group's id. */
   readonly hash: string;
+}
+
+export const NO_CHANGE: Change = { add: [], remove: [], promote: [] };
+
+/** What the Relay is told of a change. */
+export function rosterChange({ add, remove, promote }: Change): Pick<GroupChange, 'added' | 'removed' | 'promoted'> {
+  return { added: add.map(({ account }) => accountIdOf(account)), removed: remove, promoted: promote };
 }
 
 const PURPOSE = 'sealstream group revision v1\n';

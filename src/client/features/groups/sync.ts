@@ -11,6 +11,7 @@ import { catchUp } from './catch-up.js';
 import { blankGroup, type Replay } from './chain.js';
 import { type Fetched, fetchHistory, hasGrown } from './history.js';
 import { disputeError, stallError, unknownGroup } from './membership.js';
+import { alertAdmins, giveBack, relayIsBehind } from './restore.js';
 import type { SignedRevision } from './revision.js';
 
 const REMEMBERED_GROUPS = 1000;
@@ -28,6 +29,9 @@ export class GroupSync {
   readonly #judged = new RecentMap<string, 'final' | 'in doubt'>(REMEMBERED_GROUPS);
   /** By sender and group: invitations that led nowhere, and how far the history went. */
   readonly #failed = new RecentMap<string, { head: number; error?: SealstreamError }>(REMEMBERED_GROUPS);
+
+  /** By group: the revisions that the Relay lacked when we told the admins. */
+  readonly #alerted = new RecentMap<string, string>(REMEMBERED_GROUPS);
 
   constructor(
     private readonly deps: Needs<
@@ -48,6 +52,9 @@ export class GroupSync {
     const judged = this.#judged.get(groupId);
     if (judged === 'in doubt' && !(await hasGrown(this.deps, known, known.head, call))) return known;
     const fetched = await fetchHistory(this.deps, known, judged === 'final' ? known.head : known.revision, call);
+    const { relayHead = Infinity } = fetched;
+    if (relayHead < known.head && this.deps.self.accountId in known.members)
+      return this.#restore(known, relayHead, call);
     const outcome = await this.#judge(known, fetched, call, invitation?.hash);
     if (outcome instanceof SealstreamError) throw outcome;
     return outcome;
@@ -58,7 +65,7 @@ export class GroupSync {
     const { deps } = this;
     let group = deps.store.read().groups.get(ref.groupId);
     if (!group?.hashes.includes(ref.hash) && deps.relay.groups)
-      group = await (group ? this.refresh(ref.groupId, deps.call()) : this.#join(ref, senderId));
+      group = await (group ? this.refreshIfAble(group) : this.#join(ref, senderId));
     if (!group) return undefined;
 
     const isKnown = group.hashes.includes(ref.hash);
@@ -69,6 +76,24 @@ export class GroupSync {
       return group;
     }
     return isKnown ? this.#noteRemovals(group, ref, seq) : this.#dispute(group, senderId, ref);
+  }
+
+  /** Mail does not wait for a restored Relay to get its revisions back. */
+  refreshIfAble(group: GroupState): Promise<GroupState | undefined> {
+    return this.refresh(group.groupId, this.deps.call()).catch((error: unknown) => {
+      if (!hasCode(error, 'GROUP_STATE_INVALID')) throw error;
+      return group;
+    });
+  }
+
+  /** The Relay has fewer revisions than we have seen. We never roll back. */
+  async #restore(group: GroupState, relayHead: number, call: RelayCall): Promise<GroupState> {
+    const { deps } = this;
+    if (await giveBack(deps, group, relayHead, call)) return group;
+    const gap = `${relayHead} ${group.head}`;
+    if (this.#alerted.get(group.groupId) !== gap) await deps.store.write((tx) => alertAdmins(deps, tx, group));
+    this.#alerted.set(group.groupId, gap);
+    throw relayIsBehind();
   }
 
   async #join(ref: GroupRef, senderId: string): Promise<GroupState | undefined> {

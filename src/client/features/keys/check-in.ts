@@ -6,7 +6,7 @@ import { CERTIFICATE_MARGIN_MS } from '../../limits.js';
 
 /** Asks the Relay what it holds for this device. The answer also tells the date, and of mail that expired. */
 export async function checkIn(
-  { relay, clock, store, report }: Uses<'relay' | 'clock' | 'store' | 'report'>,
+  { relay, clock, store, events, report }: Uses<'relay' | 'clock' | 'store' | 'events' | 'report'>,
   call: RelayCall,
 ): Promise<KeyStatus> {
   const status = await relay.keys.status(call);
@@ -20,6 +20,7 @@ export async function checkIn(
     const message = `${expired} message(s) expired on the Relay unacknowledged. Any that this device had not stored are lost`;
     afterCommit(() => report(new SealstreamError('MESSAGE_EXPIRED', message)));
   });
+  if (status.oneTimeKeyCount === 0) events.preKeysGone$.next();
   return status;
 }
 

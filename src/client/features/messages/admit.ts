@@ -3,7 +3,7 @@ import type { Send } from '../../../store/sends.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
-import { failSendOf } from '../../outbox/sends.js';
+import { failSendOf, statusOf } from '../../outbox/sends.js';
 import { membershipError } from '../groups/membership.js';
 import { type Draft, queueOf, writeDraft } from './draft.js';
 
@@ -45,14 +45,16 @@ export function admit(
 
     const serial = store.nextSerial();
     const tally = { devices: 0 };
-    const send: Send = { serial, clientMessageId, to, tag, sentAt, state: 'pending', finished: false, tally };
+    const deadline = draft.deliverWithinMs ? { since: tx.moment, withinMs: draft.deliverWithinMs } : undefined;
+    const send: Send = { serial, clientMessageId, to, tag, sentAt, state: 'pending', finished: false, tally, deadline };
     const job =
       'groupId' in to
         ? { kind: 'group', accountId: self.accountId, ...to }
         : { kind: 'direct', accountId: to.accountId, name: to.account };
     tx.sends.add(send, payload, tx.stamp);
-    tx.afterCommit(() => events.statusChanged$.next({ clientMessageId, state: 'pending' }));
-    queueJob(deps, tx, { queue: queueOf(to), serial, ...job });
+    tx.afterCommit(() => events.statusChanged$.next(statusOf(send)));
+    if (deadline) tx.afterCommit(() => events.deadlineSet$.next(send));
+    queueJob(deps, tx, { queue: queueOf(to), serial, deadline, ...job });
     return send;
   });
 }
@@ -71,7 +73,8 @@ export function messageJobs(deps: Uses<'self' | 'events' | 'report'>): Record<'d
       // The copy follows the message, so that our other devices never show one that was refused.
       onAccepted(tx, job) {
         if (job.accountId === accountId || !mayHaveOtherDevices(deps, tx)) return;
-        queueJob(deps, tx, { kind: 'sync', queue: accountId, serial: job.serial, accountId, name: account });
+        const { serial, deadline } = job;
+        queueJob(deps, tx, { kind: 'sync', queue: accountId, serial, deadline, accountId, name: account });
       },
     },
     sync: {

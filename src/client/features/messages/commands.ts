@@ -1,10 +1,10 @@
-import { filter, Observable, startWith, Subscription } from 'rxjs';
-import { asSealstreamError, hasCode, invalidArgument, SealstreamError, withDetails } from '../../../core/errors.js';
+import { asSealstreamError, invalidArgument, SealstreamError, withDetails } from '../../../core/errors.js';
+import { messageIdOf } from '../../../protocol/ids.js';
+import type { Send } from '../../../store/sends.js';
 import { POSTS_PER_REQUEST } from '../../../wire/limits.js';
-import type { Body, Client, Recipient, SendOptions, SendResult, SendStatus } from '../../api.js';
+import type { Body, Messenger, Recipient, SendOptions, SendResult } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { inBatches } from '../../concurrency.js';
-import { check, is } from '../../input.js';
 import { resultOf } from '../../outbox/sends.js';
 import type { Needs } from '../parts.js';
 import { admit, messageJobs, outboxFull } from './admit.js';
@@ -28,12 +28,12 @@ function refusing(clientMessageId: string): (thrown: unknown) => Promise<never> 
 }
 
 export interface Sending {
-  readonly members: Pick<Client, 'send' | 'enqueue' | 'outbox$' | 'sendStatus'>;
+  readonly members: Pick<Messenger, 'send' | 'enqueue'>;
   /** Resolves when every draft so far is on disk, or refused. */
   readonly admitted: () => Promise<unknown>;
 }
 
-/** The client's commands and events about its sends. */
+/** `send()` and `enqueue()`. */
 export function sending(
   parts: Needs<
     | 'self'
@@ -49,13 +49,13 @@ export function sending(
     | 'readyToSend'
   >,
 ): Sending {
-  const { self, config, runtime, store, events, hooks, nextTurn, outbox } = parts;
+  const { self, config, runtime, store, hooks, nextTurn, outbox } = parts;
   const sendEphemeral = ephemeralSender(parts);
   const unstored = { count: 0, bytes: 0 };
   let lastAdmission: Promise<unknown> = Promise.resolve();
   outbox.define(messageJobs(parts));
 
-  function admitAll(tx: Tx, admissions: readonly Admission[]): (SealstreamError | undefined)[] {
+  function admitAll(tx: Tx, admissions: readonly Admission[]): (Send | SealstreamError)[] {
     const drafts = admissions.map(({ draft }) => draft);
     return admit(parts, tx, drafts).map((send, index) => {
       const follow = admissions[index]?.follow;
@@ -63,15 +63,15 @@ export function sending(
       const queue = (send.tally.devices > 0 && tx.jobs.queueOf(send.serial)) || queueOf(send.to);
       // Before any later write's effects, one of which may end the send.
       if (follow) tx.afterCommit(() => follow(send.finished ? resultOf(parts, send) : outbox.outcomeOf(send, queue)));
-      return undefined;
+      return send;
     });
   }
-  const admitInBatch = inBatches<Admission, undefined>({
+  const admitInBatch = inBatches<Admission, Send>({
     maxSize: POSTS_PER_REQUEST,
     nextTurn,
     run: (admissions) => store.write((tx) => admitAll(tx, admissions)),
   });
-  const admitOne = (admission: Admission): Promise<unknown> =>
+  const admitOne = (admission: Admission): Promise<Send> =>
     inMemory(admission.draft, () => (lastAdmission = admitInBatch(admission)));
 
   function inMemory<T>({ body }: Draft, task: () => Promise<T>): Promise<T> {
@@ -125,29 +125,9 @@ export function sending(
     enqueue: command(async (draft) => {
       if (draft.ephemeral)
         throw invalidArgument('An ephemeral message is never stored, so it cannot be enqueued. Use send()');
-      await admitOne({ draft });
-      return { clientMessageId: draft.clientMessageId };
+      const { clientMessageId, tag } = await admitOne({ draft });
+      return { clientMessageId, id: messageIdOf(self, clientMessageId, tag) };
     }),
-
-    outbox$: events.statusChanged$.asObservable(),
-    sendStatus: (clientMessageId) => statusOf(parts, clientMessageId),
   };
   return { members, admitted: () => lastAdmission.catch(() => undefined) };
-}
-
-function statusOf({ store, events }: Needs<'store' | 'events'>, clientMessageId: string): Observable<SendStatus> {
-  return new Observable((subscriber) => {
-    check('clientMessageId', clientMessageId, is.string);
-    const status = new Subscription();
-    const changes$ = events.statusChanged$.pipe(filter((changed) => changed.clientMessageId === clientMessageId));
-    // Read in the order of the writes, so that no change is missed or repeated.
-    store
-      .write(({ sends, afterCommit }) => {
-        const state = sends.find(clientMessageId)?.state;
-        const status$ = state ? changes$.pipe(startWith({ clientMessageId, state })) : changes$;
-        afterCommit(() => status.add(status$.subscribe(subscriber)));
-      })
-      .catch((error: unknown) => (hasCode(error, 'CLIENT_CLOSED') ? subscriber.complete() : subscriber.error(error)));
-    return status;
-  });
 }

@@ -25,6 +25,7 @@ const SEND_OPTIONS: FieldRules<SendOptions> = {
   contentType: is.text(0, MAX_CONTENT_TYPE_LENGTH),
   ephemeral: is.boolean,
   requestReceipt: is.boolean,
+  deliverWithinMs: is.integerUpTo(Number.MAX_SAFE_INTEGER),
 };
 
 function readRecipient(to: Recipient): Send['to'] {
@@ -59,9 +60,10 @@ export function readDraft(
   options: SendOptions = {},
 ): Draft {
   checkFields('send option', options, SEND_OPTIONS);
-  const { contentType, ephemeral, requestReceipt } = options;
+  const { contentType, ephemeral, requestReceipt, deliverWithinMs } = options;
   return {
     contentType,
+    deliverWithinMs,
     ephemeral,
     requestReceipt,
     body: readBody(body),

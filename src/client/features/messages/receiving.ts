@@ -57,6 +57,7 @@ export function receiving(
         const message = 'A group message was refused: its sender is not a member';
         return (report(new SealstreamError('NOT_A_MEMBER', message, { messageId: id })), true);
       }
+      if (group.leftLocally) return true;
       if (inbox.queue.isPaused) return false;
     }
     return (await consumer.take(envelopeOf(self, work), attempt)) && (receipts.confirm(work) ?? true);

@@ -61,6 +61,7 @@ export function incomingReceipts(
     if (sentBy !== self.deviceId) return;
     const sends = sendsNamed(tx, content.clientMessageIds).filter(sentTo(tx, sender.accountId));
     for (const send of sends) {
+      if ('groupId' in send.to) tx.deliveries.advance(send.serial, sender.account, state);
       const advanced = advance(parts, tx, send, state);
       if (advanced !== send) tx.sends.update(advanced);
       if (state === 'delivered') releaseCopy(tx, send, sender);

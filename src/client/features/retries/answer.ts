@@ -38,7 +38,7 @@ function repair({ tables, now, sessions, write }: KeyOperation, { accountId, dev
 }
 
 /** Answers each retry request with the message again, or with word that it is lost. */
-export function answerRetries(parts: Needs<'self' | 'store' | 'events' | 'inbox' | 'outbox'>): void {
+export function answerRetries(parts: Needs<'self' | 'clock' | 'store' | 'events' | 'inbox' | 'outbox'>): void {
   function answer(tx: Tx, { sender, certifiedKey }: OpenedEnvelope, { serial, ratchetKey }: RetryRequest): void {
     // Under a key that is not the pin, it may still come from a contact who reinstalled. It gets no resend.
     const isPinned = !certifiedKey || certifiedKey === tx.contacts.get(sender.accountId)?.identityKey;
@@ -49,12 +49,21 @@ export function answerRetries(parts: Needs<'self' | 'store' | 'events' | 'inbox'
     const serials = [...(copy?.replaces ?? []), serial];
     const isExhausted = serials.length > MAX_RESENDS;
 
-    if (isBound(tx, copy) && !isExhausted) {
+    const deadline = send?.deadline;
+    const isTooLate = deadline && parts.clock.remainingMs(deadline) === 0;
+    if (isBound(tx, copy) && !isExhausted && !isTooLate) {
       // The resend is pairwise and holds no sender key. A member gets that afresh before the next group message.
       if (send && 'groupId' in send.to) tx.holders.doubt(send.to.groupId, sender);
       const envelopeSerial = parts.store.nextSerial();
       tx.copies.set({ ...copy, resentAs: envelopeSerial, replaces: serials });
-      return queueJob(parts, tx, { ...job, kind: 'resend', serial: copy.serial, envelopeSerial, replaces: serials });
+      return queueJob(parts, tx, {
+        ...job,
+        kind: 'resend',
+        serial: copy.serial,
+        deadline,
+        envelopeSerial,
+        replaces: serials,
+      });
     }
     // A notice that cannot get through is not answered with yet another, or two broken peers would never stop.
     if ((isExhausted && !send) || tx.jobs.isLongerThan(queue, MAX_WAITING_LOST_NOTICES)) return;

@@ -3,6 +3,7 @@ import { SealstreamError } from '../../../core/errors.js';
 import type { OpenedEnvelope } from '../../../protocol/envelopes.js';
 import { illFormedCiphertext } from '../../../protocol/errors.js';
 import { envelopeKey } from '../../../protocol/ids.js';
+import { quoted } from '../../../wire/hidden-characters.js';
 import type { DeviceAddress } from '../../../wire/mailbox.js';
 import type { Tx } from '../../client-store.js';
 import { RETRY_COPY_LIFETIME_MS, RETRY_REQUEST_PAUSE_MS } from '../../limits.js';
@@ -12,7 +13,7 @@ import type { Needs } from '../parts.js';
 /** A retry request, and the answer to one, wait out a full mailbox or a changed identity. */
 export const REPAIR_JOB: JobType = { lifetimeMs: RETRY_COPY_LIFETIME_MS, waitsForTrust: true, waitsForRoom: true };
 
-const nameOf = (tx: Tx, accountId: string): string => JSON.stringify(tx.contacts.get(accountId)?.name ?? accountId);
+const nameOf = (tx: Tx, accountId: string): string => quoted(tx.contacts.get(accountId)?.name ?? accountId);
 
 export function messageLost(relayId: string, reason: string): SealstreamError {
   return new SealstreamError('MESSAGE_LOST', `A message that could not be decrypted is lost: ${reason}`, {

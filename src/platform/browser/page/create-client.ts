@@ -34,7 +34,7 @@ import { splitOptions } from './sent-options.js';
 import { type PageStore, pageStoreOf } from './stores.js';
 
 /** What `createClient` takes in a page. */
-export interface BrowserClientOptions extends Omit<ClientOptions, 'relay'> {
+export interface BrowserClientOptions extends Omit<ClientOptions, 'relay' | 'proxy' | 'ca'> {
   /** Starts a module worker whose file is `import 'sealstream/worker'`. It is called again when a page resumes. */
   worker: () => Worker;
 }
@@ -46,6 +46,8 @@ function checkOptions(options: BrowserClientOptions): void {
   check('worker', options.worker, is.callable);
   if ((options as ClientOptions).relay !== undefined)
     throw unsupported('A page cannot use a custom `relay`. Give the `relayUrl` of a Sealstream Relay');
+  if ((options as ClientOptions).proxy ?? (options as ClientOptions).ca)
+    throw unsupported('A page cannot set `proxy` or `ca`. The browser uses its own');
 }
 
 function take(store: PageStore): void {

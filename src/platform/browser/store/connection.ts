@@ -2,6 +2,7 @@ import type { Database, PreparedStatement } from '@sqlite.org/sqlite-wasm';
 import { SealstreamError } from '../../../core/errors.js';
 import { migrate } from '../../../store/migrate.js';
 import { rollBack, type Sql, type SqlValue, storeFailed } from '../../../store/sql.js';
+import { fileTidier } from '../../../store/tidy.js';
 import { isDomError } from '../shared-store.js';
 import type { Sqlite } from './sqlite.js';
 
@@ -64,6 +65,7 @@ export function connect(sqlite: Sqlite, database: Database, release: () => void)
     },
     get: <Row>(query: string, ...params: SqlValue[]) => rowsOf<Row>(query, params, 1)[0],
     all: <Row>(query: string, ...params: SqlValue[]) => rowsOf<Row>(query, params, Infinity),
+    tidy: fileTidier({ get: (query) => sql.get(query), run: (query) => sql.run(query) }),
     close(): void {
       if (!open) return;
       rollBack(sql);

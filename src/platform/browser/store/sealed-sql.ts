@@ -63,6 +63,7 @@ export function sealedSql(sql: Sql, database: Database, cipher: ValueCipher): Sq
       return row && unsealedRow<Row>(row);
     },
     all: <Row>(query: string, ...params: SqlValue[]) => sql.all<object>(...sealed(query, params)).map(unsealedRow<Row>),
+    tidy: () => sql.tidy(),
     close: () => sql.close(),
   };
 }
