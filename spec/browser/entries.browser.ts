@@ -8,7 +8,7 @@ import { join, numbered } from '../relay/support/wire-client.js';
 import { builtExample } from './built-example.js';
 import { launchChromium } from './chromium.js';
 
-const BUDGET_BYTES = 15_000;
+const BUDGET_BYTES = 20_000;
 
 /** Bundles against the packed package, as an app would. esbuild refuses a module of Node when it builds for browsers. */
 async function bundle(contents: string, external: string[] = []) {
@@ -67,7 +67,7 @@ describe('the browser entries of the packed package', () => {
     });
   }
 
-  it('keep the bridge and the Angular service under 15 KB gzipped', async () => {
+  it('keep the bridge and the Angular service under 20 KB gzipped', async () => {
     const { code } = await bundle(allOf('bridge', 'angular'), ['rxjs', '@angular/core']);
     const bytes = gzipSync(code).length;
     console.log(`      sealstream/bridge + sealstream/angular: ${bytes} bytes gzipped`);

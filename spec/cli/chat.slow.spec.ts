@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { filter, firstValueFrom } from 'rxjs';
+import { linesOfEntry } from '../../src/cli/screen.js';
 import { cleanUps } from '../relay/support/server.js';
 import { ACTIVE, bodies, HOSTILE, inTerminal, next, setting } from './support.js';
 
@@ -32,7 +33,7 @@ describe('sealstream chat', () => {
     const { start, client } = await setting(later);
     const { child, shown, exited } = start(['chat', 'peer']);
     await shown(/connected/);
-    const mallory = await client('mal\u202elory');
+    const mallory = await client('mallory');
     const { groupId } = await mallory.groups.create({ title: 'ti\u202etle\n\x1b[2J', members: ['me'] });
     await mallory.send({ groupId }, `${HOSTILE}\npeer: forged`);
     await mallory.send('me', Uint8Array.of(27, 255));
@@ -40,10 +41,12 @@ describe('sealstream chat', () => {
     await shown(/forged/);
     child.kill('SIGINT');
     const { code, stdout } = await exited;
-    expect(stdout).to.include('mal\\u202elory in ti\\u202etle\\u000a\\u001b[2J: \\u001b[2J');
+    expect(stdout).to.include('mallory in ti\\u202etle\\u000a\\u001b[2J: \\u001b[2J');
     expect(stdout)
       .not.to.match(ACTIVE)
       .and.not.match(/^peer:/m);
+    // Only an account from before the Relay refused such names can have one.
+    expect(linesOfEntry({ speaker: 'mal\u202elory', text: 'hi' })).to.eql(['mal\\u202elory: hi']);
     expect([code, [...readFileSync(/saved as (.*)\]/.exec(stdout)[1])]]).to.eql([0, [27, 255]]);
   });
 

@@ -9,6 +9,7 @@ import { createClient, memoryStore } from 'sealstream';
 import { startRelay } from 'sealstream/relay';
 import { BROWSERS, launchBrowser } from '../browser/support/browsers.js';
 import { startSite, strictPolicy } from '../browser/support/site.js';
+import { until } from '../browser/support/stage.js';
 import { cleanUps } from '../relay/support/server.js';
 import { manifest, run, scratchFolder, snapshot, start } from './support.js';
 
@@ -42,7 +43,9 @@ describe('the packed package, in a page under the strict policy', function () {
       const page = await browser.newPage();
 
       await page.goto(`${origin}/?relay=${relay.url}`, { timeout: PAGE_DEADLINE_MS });
-      await page.waitForSelector('::-p-text(Signed in as bob)', { timeout: PAGE_DEADLINE_MS });
+      // A development server may reload the page once it has bundled the dependencies.
+      const text = () => page.evaluate('document.body.innerText').catch(() => '');
+      await until(async () => (await text()) === 'Signed in as bob');
 
       await alice.send('bob', 'Hello');
       expect((await firstValueFrom(alice.consume())).body).to.equal('Hello, from a page');
