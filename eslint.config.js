@@ -6,7 +6,7 @@ import tseslint from 'typescript-eslint';
 /** What each folder of src/ may import. Imports point one way, and the client and the Relay never meet. */
 const LAYERS = {
   core: [],
-  operators: [],
+  operators: ['core'],
   wire: ['core'],
   mailbox: ['core', 'operators', 'wire'],
   transport: ['core', 'operators', 'wire', 'mailbox'],

@@ -133,14 +133,14 @@ describe('deferred messages', () => {
       expectObservable((await restart(bob)).consume().pipe(bodies)).toBe('(abc)');
     }));
 
-  it("[M10] tries a failed message again within the hour when the Relay's copy has expired", () =>
+  it("[M10] tries a failed message again from the store when the Relay's copy has expired", () =>
     inWorld({ ...MIDDLE, relay: { retentionMs: 60_000 } }, async ({ client, now, expectObservable }) => {
       const [alice, bob] = [await client('alice'), await client('bob')];
       const save = () => {
         if (now() < 50 * 60_000) throw new Error('busy');
       };
 
-      expectObservable(bob.consume(save).pipe(bodies)).toBe('1h a');
+      expectObservable(bob.consume(save).pipe(bodies)).toBe('50m 4s a');
       await alice.send('bob', 'a');
     }));
 

@@ -17,7 +17,11 @@ describe('watching across the bridge', () => {
 
       expect(outbox.values.map(({ state }) => state)).to.eql(['pending', 'sent', 'delivered', 'read']);
       expect(receipts.values.at(-1)).to.deep.include({ kind: 'read', clientMessageIds: [clientMessageId] });
-      expect(await firstValueFrom(page.sendStatus(clientMessageId))).to.eql({ clientMessageId, state: 'read' });
+      expect(await firstValueFrom(page.sendStatus(clientMessageId))).to.eql({
+        clientMessageId,
+        state: 'read',
+        to: 'alice',
+      });
     }));
 
   it('carries ephemeral messages, diagnostics and the connection as the client has them', () =>

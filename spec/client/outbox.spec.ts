@@ -207,13 +207,13 @@ describe('the outbox', () => {
     withPair({}, async ({ alice, bob, record, advance, restart }) => {
       const [all, one] = [record(alice.outbox$), record(statesOf(alice, 'a'))];
       record(bob.consume());
-      expect(await alice.enqueue('bob', 'hi', id)).to.eql(id);
+      expect(await alice.enqueue('bob', 'hi', id)).to.include(id);
       await advance('3s');
       for (const mark of ['markRead', 'markViewed', 'markRead'] as const) await bob[mark](refTo(alice, 'a'));
       await advance(0);
 
       expect(one.values).to.eql(['pending', 'sent', 'delivered', 'read', 'viewed']);
-      expect(all.values).to.eql(one.values.map((state) => ({ ...id, state })));
+      expect(all.values).to.eql(one.values.map((state) => ({ ...id, state, to: 'bob' })));
       expect(await firstValueFrom(statesOf(await restart(alice), 'a'))).to.equal('viewed');
     }));
 

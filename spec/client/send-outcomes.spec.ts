@@ -13,7 +13,12 @@ describe('what became of a send', () => {
       await settle();
       await alice.restart();
 
-      expect(await statusOf(alice, 'a')).to.eql({ clientMessageId: 'a', state: 'failed', to: 'nobody', code: 'UNKNOWN_ACCOUNT' });
+      expect(await statusOf(alice, 'a')).to.eql({
+        clientMessageId: 'a',
+        state: 'failed',
+        to: 'nobody',
+        code: 'UNKNOWN_ACCOUNT',
+      });
       expect(await alice.deliveryOf('a')).to.eql([{ account: 'nobody', state: 'failed', code: 'UNKNOWN_ACCOUNT' }]);
       expect(await alice.deliveryOf('unknown')).to.eql([]);
     }));
@@ -70,7 +75,9 @@ describe('what became of a send', () => {
 
       const changes = record(alice.identityChanges$);
       const after = await alice.safetyNumber('bob');
-      expect(after).to.equal(await bob.safetyNumber('alice')).and.not.to.equal(before);
+      expect(after)
+        .to.equal(await bob.safetyNumber('alice'))
+        .and.not.to.equal(before);
       expect(changes.values).to.eql([{ account: 'bob', safetyNumber: after }]);
 
       await alice.trustIdentity(changes.values[0]);

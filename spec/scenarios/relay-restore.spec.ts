@@ -14,7 +14,9 @@ async function withBackups(test: (tools: any) => unknown) {
   const storage: any = {
     async write(work) {
       const connection = new Database(database);
-      return work({ all: (query, ...values) => connection.prepare(query).all(values) }).finally(() => connection.close());
+      return work({ all: (query, ...values) => connection.prepare(query).all(values) }).finally(() =>
+        connection.close(),
+      );
     },
   };
   try {

@@ -158,8 +158,19 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   // A restore loses what the Relay has accepted since the backup, and the resends of anything earlier.
   const onRestore = upheaval === 'restore' ? () => excuse(() => true) : undefined;
   /** A sender hears of a new identity when it next looks. */
-  const lastAct = () => actors.forEach((app) => hasNewcomer && app.call((client) => client.safetyNumber('carol').then(() => client.send('carol', 'typing', { ephemeral: true }))));
-  await weather(stage, { actors, faults, act, calm, onRestore, lastAct, hearsOfExpiry: true }, dice.spread(MOVES.fewest, MOVES.most));
+  const lastAct = () =>
+    actors.forEach(
+      (app) =>
+        hasNewcomer &&
+        app.call((client) =>
+          client.safetyNumber('carol').then(() => client.send('carol', 'typing', { ephemeral: true })),
+        ),
+    );
+  await weather(
+    stage,
+    { actors, faults, act, calm, onRestore, lastAct, hearsOfExpiry: true },
+    dice.spread(MOVES.fewest, MOVES.most),
+  );
 
   for (const { post, ...use } of await run.real.hold(keyUses(posts, enrolments))) {
     stage.history.push({ type: 'encrypted', at: post.at, device: `${post.account}.${post.deviceId}`, ...use });

@@ -22,7 +22,9 @@ export async function enrolNewcomer(
   const options = { relayUrl: RELAY_URL, account, store: memoryStore(), logger: SILENT, autoStart: false, ...joining };
   for (;;) {
     try {
-      await (await openClient(options, { ...inProcess, runtime: machine, network, oneTimeKeys: ONE_TIME_KEYS })).close();
+      await (
+        await openClient(options, { ...inProcess, runtime: machine, network, oneTimeKeys: ONE_TIME_KEYS })
+      ).close();
       break;
     } catch (error: any) {
       if (!error.retryable) return undefined;

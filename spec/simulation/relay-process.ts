@@ -44,7 +44,11 @@ export function relayProcess(run: Run, bug: Bug) {
       const { isFull } = relay;
       Object.assign(relay, { isFull: false, mishap: undefined });
       const machine = run.machine('the Relay');
-      const core = await createRelayCore({ storage, runtime: machine, settings: { logger: SILENT, ...relay.settings } });
+      const core = await createRelayCore({
+        storage,
+        runtime: machine,
+        settings: { logger: SILENT, ...relay.settings },
+      });
       current = { core, machine, connections: new Set() };
       relay.isFull = isFull;
     },

@@ -115,7 +115,9 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   const { actors, act } = plan;
   const dice = chance(run.seed, 'storm');
   const share = dice.pick([0.25, 0.5, 1]);
-  const faults = Object.entries({ ...commonFaults(stage, plan.onRestore), ...plan.faults }).filter(() => dice.odds(share));
+  const faults = Object.entries({ ...commonFaults(stage, plan.onRestore), ...plan.faults }).filter(() =>
+    dice.odds(share),
+  );
   const longestGapMs = dice.pick([200, 3 * SECOND_MS, 20 * SECOND_MS]);
   const underWay: Promise<unknown>[] = [];
 

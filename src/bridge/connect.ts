@@ -88,7 +88,13 @@ export function connectThrough(
   const attempt$ = defer(async () => (typeof address === 'function' ? address() : address)).pipe(
     switchMap((to) => {
       const port = loopbackPort(to?.url);
-      warnOfUnknownOptions('connectClientOnSocket', to, ['url', 'secret', 'origin']);
+      // What `exposeClientOnSocket` gives is an address too.
+      warnOfUnknownOptions<BridgeAddress & { close?: unknown }>('connectClientOnSocket', to, [
+        'url',
+        'secret',
+        'origin',
+        'close',
+      ]);
       // `localhost` may mean ::1, where another program could hold the same port and pass the proofs along.
       const link = (protocols: string[]): Link =>
         socketLink(() => dial(`ws://127.0.0.1:${port}`, protocols, to.origin));

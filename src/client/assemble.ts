@@ -43,7 +43,7 @@ export function assemble(
   const mailbox = link.openMailbox(core, inbox.mailboxWork());
   const status = watchMailbox(core, mailbox.events$.pipe(takeUntil(released$)));
   const connection$ = status.connection$.asObservable();
-  const features = addFeatures(core, { inbox, connection$, readyToSend, postsLeft: link.postsLeft });
+  const features = addFeatures(core, { inbox, connection$, readyToSend, postRequestCount: link.postRequestCount });
   const lifecycle = new Lifecycle(core, {
     ...features,
     ...{ activity, mailbox, connection$, online$, inbox },

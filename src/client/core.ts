@@ -22,7 +22,7 @@ export interface Self extends Enrolment {
 }
 
 /** Lets features add to a commit that another part makes. If a listener throws, the write fails. */
-export class Trigger<T> {
+class Trigger<T> {
   readonly #listeners: ((tx: Tx, value: T) => void)[] = [];
 
   listen(listener: (tx: Tx, value: T) => void): void {

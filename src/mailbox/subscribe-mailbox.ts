@@ -21,7 +21,7 @@ const OPTIONAL_CALLBACKS = [
  */
 export function subscribeMailbox(transport: MailboxTransport, options: MailboxOptions): Observable<MailboxEvent> {
   checkArguments(transport, options);
-  warnOfUnknownOptions('subscribeMailbox', options, [
+  warnOfUnknownOptions<Parameters<typeof createMailboxEngine>[1]>('subscribeMailbox', options, [
     'onEnvelope',
     'onReceipt',
     'onEphemeral',
@@ -32,6 +32,7 @@ export function subscribeMailbox(transport: MailboxTransport, options: MailboxOp
     'completed$',
     'scheduler',
     'random',
+    'wallNow',
   ]);
 
   return defer(() => {

@@ -8,6 +8,7 @@ export const SECRET_TEXTS: readonly string[] = [
   'settings.value',
   'contacts.record',
   'groups.record',
+  'group_revisions.box',
   'pending.arrival',
   'unknown_content.arrival',
   'sends.record',

@@ -12,7 +12,8 @@ async function slipIn({ intercept }, revision, act) {
   intercept({ route: 'groups/change', times: 1 }, async ({ body }, forward) => {
     await forward({ ...body, revision });
   });
-  await failureOf(act());
+  // Leaving still succeeds, on the device itself.
+  await act().catch((error) => expect(error.code).to.equal('GROUP_STATE_INVALID'));
 }
 
 /** Counts the revisions that a device downloads. */

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { take } from 'rxjs';
+import { firstValueFrom, take } from 'rxjs';
 import { inWorld } from 'sealstream/testing';
 import { accountIdOf } from '../../../src/wire/account-name.js';
 import { storeFailed } from '../../../src/store/sql.js';
@@ -246,7 +246,11 @@ describe('a store that fails', () => {
       const { read, faults } = watch(world, bob);
       bob.startRelaySubscription();
       await advance('1ms');
-      expect({ read, faults }).to.eql({ read: ['c'], faults: ['STORE_FAILED'] });
+      expect({ read, faults }).to.eql({ read: ['c'], faults: [] });
+      // The pin was in that row, so her key counts as a change.
+      await bob.trustIdentity(await firstValueFrom(bob.identityChanges$));
+      await advance('1ms');
+      expect(read).to.eql(['c', 'a']);
     }));
 
   it('reports a deferred message whose row is damaged as lost, and goes on', () =>

@@ -116,7 +116,7 @@ describe('a hostile peer', () => {
       await serve(world, bob, [await mallory.write({ payload: withField(receipt, `"extra":${nested(50_000)}`) })]);
       expect(faults).to.eql([]);
       expect(receipts.map(({ clientMessageIds }) => clientMessageIds)).to.eql([['to-mallory']]);
-      expect(statuses).to.eql([{ clientMessageId: 'to-mallory', state: 'read' }]);
+      expect(statuses).to.eql([{ clientMessageId: 'to-mallory', state: 'read', to: 'mallory' }]);
     }));
 
   it('leaves no failed work with any mix of fields in any kind of content', () =>

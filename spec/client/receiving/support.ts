@@ -45,7 +45,7 @@ export function glassStore(inner = memoryStore()) {
       const checked =
         (method) =>
         (query, ...params) => (glass.fault(query), opened[method](query, ...params));
-      return { run: checked('run'), get: checked('get'), all: checked('all'), close: () => opened.close() };
+      return { ...opened, run: checked('run'), get: checked('get'), all: checked('all') };
     }),
   };
   return glass;

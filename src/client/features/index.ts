@@ -7,7 +7,6 @@ import type { Core } from '../core.js';
 import type { Lookups } from '../outbox/deps.js';
 import { releaseHeldJobs } from '../outbox/jobs.js';
 import { Outbox } from '../outbox/outbox.js';
-import type { RelayLink } from '../relay/relay-link.js';
 import { keyDirectory } from './contacts/directory.js';
 import { identities } from './contacts/identities.js';
 import { deviceCommands, introduceDevice } from './devices/devices.js';
@@ -49,12 +48,13 @@ export interface Features {
   readonly introduce: (link: LinkPayload | undefined) => Promise<void>;
 }
 
-interface Surroundings extends Needs<'inbox' | 'readyToSend'>, Pick<RelayLink, 'postsLeft'> {
+interface Surroundings extends Needs<'inbox' | 'readyToSend'> {
+  readonly postRequestCount: () => number;
   readonly connection$: Observable<ConnectionState>;
 }
 
 /** The one list of features. Each plugs its content kinds into the inbox and its jobs into the outbox, and gives members. */
-export function addFeatures(core: Core, { inbox, connection$, readyToSend, postsLeft }: Surroundings): Features {
+export function addFeatures(core: Core, { inbox, connection$, readyToSend, postRequestCount }: Surroundings): Features {
   const tokens = new GroupTokens(core);
   const lookups: Lookups = {
     claimKeys: keyDirectory(core),
@@ -63,7 +63,7 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, posts
     renewCertificate: shared((call) => renewCertificate(core, call)),
     groupToken: tokens.forMember,
   };
-  const outbox = new Outbox({ ...core, lookups }, postsLeft);
+  const outbox = new Outbox({ ...core, lookups }, postRequestCount);
   const parts = { ...core, inbox, outbox, lookups, readyToSend };
   inbox.handle({ onAnnouncement: (tx, device) => releaseHeldJobs(core, tx, device) });
 

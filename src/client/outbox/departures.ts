@@ -15,7 +15,7 @@ export class Departures {
 
   constructor(
     private readonly deps: Uses<'store' | 'events'>,
-    private readonly postsLeft: () => number,
+    private readonly postRequestCount: () => number,
   ) {
     this.#firstSerial = deps.store.nextSerial();
     deps.events.sendEnded$.subscribe(({ serial }) => this.#mayHaveLeft.delete(serial));
@@ -23,12 +23,12 @@ export class Departures {
 
   /** Runs one try at the posts of these sends. */
   async track(serials: readonly number[], post: () => Promise<void>): Promise<void> {
-    const before = this.postsLeft();
+    const before = this.postRequestCount();
     for (const serial of serials) this.#underWay.add(serial);
     try {
       await post();
     } catch (error) {
-      if (this.postsLeft() !== before) this.#noteUncertain(serials);
+      if (this.postRequestCount() !== before) this.#noteUncertain(serials);
       throw error;
     } finally {
       for (const serial of serials) this.#underWay.delete(serial);

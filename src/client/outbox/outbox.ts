@@ -28,12 +28,12 @@ export class Outbox {
   readonly #running = new Map<string, JobQueue>();
   readonly #waiters: Waiters;
 
-  constructor(core: OutboxCore, postsLeft: () => number) {
+  constructor(core: OutboxCore, postRequestCount: () => number) {
     this.deps = {
       ...core,
       dispatcher: new Dispatcher(core),
       outage: new Outage(core.runtime.scheduler),
-      departures: new Departures(core, postsLeft),
+      departures: new Departures(core, postRequestCount),
       typeOf: ({ kind }: Job) => this.#types.get(kind) ?? {},
       queuesInHook: new Set(),
     };

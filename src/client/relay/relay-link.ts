@@ -21,7 +21,7 @@ export interface RelayLink {
   readonly calls: RelayCalls;
   readonly pull?: Pull;
   /** Rises at the end of each request whose posts may have reached the Relay. */
-  readonly postsLeft: () => number;
+  readonly postRequestCount: () => number;
   readonly openMailbox: (core: Core, work: MailboxWork) => MailboxEngine;
 }
 
@@ -31,16 +31,16 @@ export function relayLink(
   activity: Activity,
   enrolment: () => Enrolment,
 ): RelayLink {
-  let postsLeft = 0;
+  let postRequestCount = 0;
   if (relay) {
     const openMailbox: RelayLink['openMailbox'] = (core, work) => customMailbox(relay, core, work);
     // A custom relay does not say whether a failed call reached it.
-    return { calls: checkedRelay(relay, runtime), openMailbox, postsLeft: () => ++postsLeft };
+    return { calls: checkedRelay(relay, runtime), openMailbox, postRequestCount: () => ++postRequestCount };
   }
 
   function request(sent: HttpRequest): Observable<HttpResponse> {
     const hasPosts = /\/(delivery|sealed)\/(send|group)$/.test(sent.url);
-    const count = (): void => void (hasPosts && postsLeft++);
+    const count = (): void => void (hasPosts && postRequestCount++);
     return network
       .request(sent)
       .pipe(tap({ next: count, unsubscribe: count, error: (error) => neverConnected(error) || count() }));
@@ -57,7 +57,7 @@ export function relayLink(
   const { scheduler, random, wallNow } = runtime;
   return {
     calls,
-    postsLeft: () => postsLeft,
+    postRequestCount: () => postRequestCount,
     pull: (cursor) => mailbox.pull(cursor),
     openMailbox: (_, work) => createMailboxEngine(mailbox, { ...work, scheduler, random, wallNow }),
   };

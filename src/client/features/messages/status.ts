@@ -29,7 +29,7 @@ function follow({ store, events }: Needs<'store' | 'events'>, clientMessageId: s
   });
 }
 
-export function deliveriesOf(self: Self, { deliveries, groups }: Tables, send: Send): Delivery[] {
+function deliveriesOf(self: Self, { deliveries, groups }: Tables, send: Send): Delivery[] {
   const { state, code } = statusOf(send);
   const whole = { state, ...(code && { code }) };
   if ('account' in send.to) return [{ account: send.to.account, ...whole }];
