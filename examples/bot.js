@@ -6,7 +6,7 @@ const { RELAY_URL = 'http://127.0.0.1:8787', STORE = 'bot.db', STORE_PASSPHRASE 
 const bot = await createClient({
   relayUrl: RELAY_URL,
   account: 'bot',
-  store: sqliteStore(STORE, { key: STORE_PASSPHRASE }),
+  store: sqliteStore(STORE, STORE_PASSPHRASE ? { key: STORE_PASSPHRASE } : {}),
 });
 
 // A message is acknowledged only when this has finished, so a crash in the middle brings it back.

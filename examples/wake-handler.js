@@ -17,7 +17,7 @@ function save({ id, sender, body }) {
 const client = await createClient({
   relayUrl: RELAY_URL,
   account: ACCOUNT,
-  store: sqliteStore(STORE, { key: STORE_PASSPHRASE }),
+  store: sqliteStore(STORE, STORE_PASSPHRASE ? { key: STORE_PASSPHRASE } : {}),
   autoStart: false,
   hooks: { onMessageDecrypted: save },
 });

@@ -3,7 +3,7 @@ import { BROWSERS, INSECURE_HOST, launchBrowser } from './support/browsers.js';
 import { startSite, strictPolicy } from './support/site.js';
 import { onStage, siteFiles, until } from './support/stage.js';
 
-const QUOTA_KIB = 4096;
+const QUOTA_KIB = 8192;
 
 const failureOf = (page, options = {}) => page.evaluate(`failureOf(() => start(${JSON.stringify(options)}))`);
 

@@ -92,7 +92,8 @@ function mailboxOn(stage: Stage, wire, habits: Habits) {
   function start() {
     const life = stage.boot(host);
     const { machine, network } = life;
-    const http = relayHttp({ relayUrl: RELAY_URL, network, runtime: machine, getToken: () => wire.token });
+    const getToken = async (refused) => (refused === wire.token ? await wire.signIn() : wire).token;
+    const http = relayHttp({ relayUrl: RELAY_URL, network, runtime: machine, getToken });
     const { transport, onEvent } = watchTraffic(mailboxTransport(http), machine, note, () => isListening);
     const deferred = new Set<string>();
     const work = workOf(life, deferred);

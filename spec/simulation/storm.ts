@@ -152,8 +152,7 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   }
   await drain();
 
-  // A damaged message counts as lost when it expires. And if the device
-  // holds a copy whose work failed, only its hourly sweep tries that again.
+  // A damaged message counts as lost when it expires.
   if (plan.hearsOfExpiry && (await relay.database.all('SELECT 1 FROM messages WHERE checksum < 0')).length > 0) {
     for (const sleepMs of [PAST_RETENTION_MS, HOUR_MS]) {
       for (const sleeper of [relay.current(), ...actors.map(({ host }) => host.life)])
