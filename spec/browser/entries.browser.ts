@@ -61,7 +61,9 @@ describe('the browser entries of the packed package', () => {
   for (const entry of ['browser', 'bridge', 'angular', 'angular/testing', 'mailbox', 'operators']) {
     it(`sealstream/${entry} pulls in no Node or native code`, async () => {
       const { code, packages } = await bundle(allOf(entry), ['rxjs', '@angular/core']);
-      expect(['sealstream', 'io-ts', 'fp-ts']).to.include.members(packages);
+      // The double checks a send with the client's own code, which hashes names and encodes bodies.
+      const forDouble = entry === 'angular/testing' ? ['@noble', '@exodus'] : [];
+      expect(['sealstream', 'io-ts', 'fp-ts', ...forDouble]).to.include.members(packages);
       expect(packages).to.include('sealstream');
       expect(code).not.to.match(/\bBuffer\.|\bprocess\./);
     });

@@ -33,3 +33,22 @@ describe('a device whose clock is wrong', () => {
     }
   }
 });
+
+describe('a Relay whose clock was ahead, and has been set back', () => {
+  it('[F21] holds no sealed message up until the next hourly reading', () =>
+    withDevices(async ({ devices, group, settle, intercept }) => {
+      const [alice, bob] = await devices('alice bob');
+      const to = await group(alice, [bob]);
+      await bob.send('alice', 'hello');
+      intercept({ route: 'keys/status', times: 1 }, async (_, forward) => {
+        const { body } = await forward();
+        return { body: { ...body, time: body.time + 20 * 86_400_000 } };
+      });
+      await alice.restart();
+      await settle();
+
+      await Promise.all([alice.send('bob', 'direct'), alice.send(to, 'shared')]);
+      await settle();
+      expect(bob.bodies()).to.have.members(['direct', 'shared']);
+    }));
+});

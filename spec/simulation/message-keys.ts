@@ -65,12 +65,13 @@ function useOf(type: CiphertextMessageType, bytes: Buffer): { key: string; ciphe
 
 /** The message keys behind every post that set out, whatever became of it. `enrolments` hold the keys to the seals. */
 export async function keyUses(posts: readonly Traffic[], enrolments: readonly Self[]) {
-  const identities = new Map(enrolments.map((self) => [self.accountId, identityStoreOf(self)]));
   const uses: { post: Traffic; key: string; ciphertext: string }[] = [];
   const seen = new Set<string>();
 
   async function unsealed(accountId: string, bytes: Uint8Array) {
-    const content = await sealedSenderDecryptToUsmc(bytes, identities.get(accountId)!);
+    // An account that has reinstalled has had two identities.
+    const identities = enrolments.filter((self) => self.accountId === accountId).map(identityStoreOf);
+    const content = await Promise.any(identities.map((identity) => sealedSenderDecryptToUsmc(bytes, identity)));
     return useOf(content.msgType(), Buffer.from(content.contents()));
   }
   function open({ route }: Traffic, accountId: string, bytes: Buffer) {

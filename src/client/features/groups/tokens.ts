@@ -54,10 +54,11 @@ export class GroupTokens {
   }
 
   async #fetch(groupId: string, call: RelayCall): Promise<Endorsements> {
-    const { relay, runtime, engine, self } = this.deps;
+    const { relay, runtime, engine, clock, self } = this.deps;
     const issued = await relay.groups?.endorse?.(groupId, call);
     if (!issued) throw new SealstreamError('UNSUPPORTED', 'The relay issues no group send tokens');
     const { members, time: now } = issued;
+    clock.heard(now);
     const masterKey = fromBase64(issued.masterKey);
     const [response, publicParams] = [fromBase64(issued.endorsements), fromBase64(issued.publicParams)];
     const received = await runtime.hold(

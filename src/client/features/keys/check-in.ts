@@ -1,4 +1,5 @@
 import { SealstreamError } from '../../../core/errors.js';
+import type { Certified } from '../../../protocol/envelopes.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
 import type { KeyStatus } from '../../../wire/keys.js';
 import type { Uses } from '../../core.js';
@@ -26,12 +27,16 @@ export async function checkIn(
 
 /** Recipients drop what is sealed under a bad certificate, so we check ours as they will. */
 export async function renewCertificate(
-  { relay, envelopes, clock, self, store }: Uses<'relay' | 'envelopes' | 'clock' | 'self' | 'store'>,
+  deps: Uses<'relay' | 'envelopes' | 'clock' | 'self' | 'store' | 'events' | 'report'>,
   call: RelayCall,
 ): Promise<void> {
+  const { relay, envelopes, clock, self, store } = deps;
   const certificate = await relay.keys.certificate?.(call);
   if (certificate === undefined) throw new SealstreamError('UNSUPPORTED', 'The relay issues no sender certificates');
-  const certified = envelopes.checkCertificate(certificate, clock.now() + CERTIFICATE_MARGIN_MS);
+  const check = (): Certified | undefined =>
+    envelopes.checkCertificate(certificate, clock.now() + CERTIFICATE_MARGIN_MS);
+  // The Relay's clock may have been set back since we last read it.
+  const certified = check() ?? (await checkIn(deps, call).then(check));
   if (
     certified?.accountId !== self.accountId ||
     certified.deviceId !== self.deviceId ||
