@@ -23,15 +23,9 @@ export function subscribeMailbox(transport: MailboxTransport, options: MailboxOp
   checkArguments(transport, options);
   warnOfUnknownOptions<Parameters<typeof createMailboxEngine>[1]>('subscribeMailbox', options, [
     'onEnvelope',
-    'onReceipt',
-    'onEphemeral',
-    'onBatchStart',
-    'prepareBatch',
-    'commitBatch',
-    'onBatchEnd',
+    ...OPTIONAL_CALLBACKS,
     'completed$',
     'scheduler',
-    'random',
     'wallNow',
   ]);
 
