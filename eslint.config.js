@@ -6,6 +6,7 @@ import tseslint from 'typescript-eslint';
 /** What each folder of src/ may import. Imports point one way, and the client and the Relay never meet. */
 const LAYERS = {
   core: [],
+  disk: [],
   operators: ['core'],
   wire: ['core'],
   mailbox: ['core', 'operators', 'wire'],
@@ -14,22 +15,34 @@ const LAYERS = {
   protocol: ['core', 'wire', 'engine'],
   store: ['core', 'wire', 'engine', 'protocol'],
   client: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'protocol', 'store'],
-  platform: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'protocol', 'store', 'client', 'bridge'],
-  relay: ['core', 'operators', 'wire'],
+  platform: [
+    'core',
+    'operators',
+    'wire',
+    'mailbox',
+    'transport',
+    'engine',
+    'protocol',
+    'store',
+    'client',
+    'bridge',
+    'disk',
+  ],
+  relay: ['core', 'disk', 'operators', 'wire'],
   bridge: ['core', 'operators', 'wire', 'client'],
   angular: ['core', 'wire', 'protocol', 'client', 'bridge'],
   testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'store', 'client', 'platform', 'relay'],
-  cli: ['wire', 'entries'],
+  cli: ['disk', 'wire', 'entries'],
 };
 /** Only these may name Node or a native module. All else bundles for a browser with no polyfill. */
 const NODE_ONLY = [
-  'src/{platform/node,engine/libsignal,relay,cli,testing}/**',
+  'src/{disk,platform/node,engine/libsignal,relay,cli,testing}/**',
   'src/bridge/{node-socket,host-handshake}.ts',
   'src/entries/{index,cli,crypto-thread,bridge-node,mailbox-node}.ts',
 ];
 const portable = 'This code runs in browsers. Take what it needs from the platform.';
 const NOT_IN_BROWSERS = [
-  { regex: '^(node:|@signalapp/|(ws|undici|pg|pino)$)|/(platform/node|engine/libsignal)/', message: portable },
+  { regex: '^(node:|@signalapp/|(ws|undici|pg|pino)$)|/(disk|platform/node|engine/libsignal)/', message: portable },
   { regex: '^[.][.]/(node|libsignal)/', message: portable },
 ];
 

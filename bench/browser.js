@@ -13,7 +13,9 @@ const gzipped = (path) => gzipSync(readFileSync(new URL(path, import.meta.url)))
 
 async function startSite() {
   const files = {
-    '/': gzipSync('<!doctype html><link rel="icon" href="data:,"><script type="module" src="/page.js"></script>'),
+    '/': gzipSync(
+      '<!doctype html><link rel="icon" href="data:,"><input type="file"><script type="module" src="/page.js"></script>',
+    ),
     '/page.js': gzipped('page.js'),
     '/browser-standalone.js': gzipped('../dist/browser-standalone.js'),
     '/worker.js': gzipped('../dist/worker.js'),
@@ -52,7 +54,7 @@ async function visits(page, address, alice, count) {
 }
 
 /** Runs in a new profile on the real disk. */
-export const inChromium = (count, sealed) =>
+const inChromium = (sealed, work) =>
   inFolder(async (folder) => {
     const browser = await launch({
       executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium',
@@ -62,7 +64,7 @@ export const inChromium = (count, sealed) =>
     const { server, sizes, origin } = await startSite();
     async function onRelay(url) {
       const alice = await openClient(url, folder, 'alice', { sealedSender: sealed ? 'preferred' : 'disabled' });
-      return visits(await browser.newPage(), `${origin}/?relay=${url}&sealed=${sealed}`, alice, count);
+      return work(await browser.newPage(), `${origin}/?relay=${url}&sealed=${sealed}`, alice);
     }
     try {
       return { ...sizes, ...(await withRelay(folder, onRelay, ['--cors-origins', origin])) };
@@ -70,4 +72,18 @@ export const inChromium = (count, sealed) =>
       await browser.close();
       server.close();
     }
+  });
+
+export const drainInChromium = (count, sealed) => inChromium(sealed, (...given) => visits(...given, count));
+
+/** Bob picks a file from the disk and sends it to Alice, and then downloads it into a file of the page. */
+export const transferInChromium = (source) =>
+  inChromium(false, async (page, address, alice) => {
+    await page.goto(address);
+    await page.evaluate('readyMs');
+    await (await page.$('input')).uploadFile(source);
+    const [upMs, { attachments }] = await Promise.all([page.evaluate('uploadMs()'), firstValueFrom(alice.consume())]);
+    const downMs = await page.evaluate(`downloadMs(${JSON.stringify(attachments[0])})`);
+    await alice.close();
+    return { upMs, downMs, longestTaskMs: await page.evaluate('longestTaskMs') };
   });

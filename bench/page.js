@@ -37,3 +37,17 @@ window.drainMs = async (count, isFirstContact) => {
   await client.stop();
   return performance.now() - start;
 };
+
+window.uploadMs = async () => {
+  const start = performance.now();
+  await (await opening).send('alice', '', { attachments: [...document.querySelector('input').files] });
+  return performance.now() - start;
+};
+
+window.downloadMs = async (attachment) => {
+  const start = performance.now();
+  const copy = await (await navigator.storage.getDirectory()).getFileHandle('copy', { create: true });
+  await (await (await opening).attachments.download(attachment)).pipeTo(await copy.createWritable());
+  if ((await copy.getFile()).size !== attachment.size) throw new Error('The file did not arrive whole');
+  return performance.now() - start;
+};

@@ -35,13 +35,13 @@ export async function startServer(command, args, stream, pattern) {
     await once(child, 'exit');
     children.delete(child);
   }
-  return { address, stop };
+  return { address, stop, pid: child.pid };
 }
 
 export async function startRelayProcess(database, port = 0, flags = []) {
   const args = [CLI, 'relay', '--port', `${port}`, '--database', database, ...flags];
-  const { address, stop } = await startServer(process.execPath, args, 'stdout', /(http:\/\/\S+)/);
-  return { url: address, stop };
+  const { address, ...server } = await startServer(process.execPath, args, 'stdout', /(http:\/\/\S+)/);
+  return { url: address, ...server };
 }
 
 /** Gives `work` a Relay in a process of its own, on an SQLite file in `folder`. */

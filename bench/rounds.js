@@ -4,7 +4,8 @@ import { cpSync, mkdirSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { inChromium } from './browser.js';
+import { pipeRate, randomFile, transfer } from './attachments.js';
+import { drainInChromium, transferInChromium } from './browser.js';
 import { drain, fill, latencyMs } from './clients.js';
 import { identifiedFloor, pingPongFloorMs, sealedFloor } from './floor.js';
 import { jetStreamPublishMs, jetStreamRates } from './jetstream.js';
@@ -15,6 +16,8 @@ const MESSAGES = 20_000;
 const BACKLOG = 100_000;
 const SMALL_BACKLOG = 10_000;
 const BROWSER_MESSAGES = 5000;
+const FILE_MIB = 1024;
+const BROWSER_FILE_MIB = 100;
 
 const onNewRelay = (work) => inFolder((folder) => withRelay(folder, (url) => work(url, folder)));
 
@@ -68,7 +71,10 @@ export const ROUNDS = {
       await sendAndDrain(false, BROWSER_MESSAGES),
       await sendAndDrain(true, BROWSER_MESSAGES),
     ];
-    const [page, sealedPage] = [await inChromium(BROWSER_MESSAGES, false), await inChromium(BROWSER_MESSAGES, true)];
+    const [page, sealedPage] = [
+      await drainInChromium(BROWSER_MESSAGES, false),
+      await drainInChromium(BROWSER_MESSAGES, true),
+    ];
     return {
       browserDrain: [page.perSecond, node.perSecond],
       browserSealed: [sealedPage.perSecond, sealedNode.perSecond],
@@ -79,6 +85,33 @@ export const ROUNDS = {
       workerSize: [page.workerKb, 850],
     };
   },
+  async attachments(scratch) {
+    const source = await randomFile(join(scratch, 'large'), FILE_MIB);
+    const pipe = await pipeRate(source, FILE_MIB);
+    const { up, down, grownMib, idleMs, busyMs } = await transfer(source, FILE_MIB);
+    return {
+      upload: [up, pipe],
+      download: [down, pipe],
+      senderMemory: [grownMib[0], 100],
+      recipientMemory: [grownMib[1], 100],
+      relayMemory: [grownMib[2], 100],
+      textInUpload: [busyMs[0], idleMs],
+      textInDownload: [busyMs[1], idleMs],
+    };
+  },
+
+  async browserAttachments(scratch) {
+    const source = await randomFile(join(scratch, 'medium'), BROWSER_FILE_MIB);
+    const pipe = await pipeRate(source, BROWSER_FILE_MIB);
+    const { upMs, downMs, longestTaskMs } = await transferInChromium(source);
+    const rate = (ms) => (1000 * BROWSER_FILE_MIB) / ms;
+    return {
+      browserUpload: [rate(upMs), pipe],
+      browserDownload: [rate(downMs), pipe],
+      transferTask: [longestTaskMs, 50],
+    };
+  },
+
   async latency() {
     const baseline = (await pingPongFloorMs(1000)) + (await jetStreamPublishMs(1000));
     return { latency: [await onNewRelay((url, folder) => latencyMs(url, folder, 300)), baseline] };

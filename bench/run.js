@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,browser,latency,backlog] [--chart docs/images/performance.svg]
+// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,browser,attachments,browserAttachments,latency,backlog] [--chart docs/images/performance.svg]
 import { writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -25,6 +25,13 @@ const ROWS = {
   latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 6, 3),
   backlogTime: row('Time per message, backlog of 100,000', '', 'with 10,000', ' µs', 1.15, 1),
   backlogHeap: row("Client's peak heap, backlog of 100,000", '', 'with 10,000', ' MiB', 1.25, 1),
+  upload: row('Send a file of 1 GiB', '', 'pipe', ' MiB/s', 0.4, 0.8),
+  download: row('Download it into a synced file', '', 'pipe', ' MiB/s', 0.4, 0.8),
+  senderMemory: row("Growth of the sender's resident memory", '', 'budget', ' MiB', 1, 1),
+  recipientMemory: row("Growth of the recipient's", '', 'budget', ' MiB', 1, 1),
+  relayMemory: row("Growth of the Relay's", '', 'budget', ' MiB', 1, 1),
+  textInUpload: row('One message while its sender sends that file', '', 'idle', ' ms', 3, 3),
+  textInDownload: row('One message while its recipient downloads it', '', 'idle', ' ms', 3, 3),
   browserDrain: row(
     'Chromium: drain 5,000 identified messages',
     'Chromium, identified',
@@ -34,6 +41,9 @@ const ROWS = {
     0.6,
   ),
   browserSealed: row('Chromium: drain 5,000 sealed messages', 'Chromium, sealed', 'Node client', '/s', 0.25, 0.6),
+  browserUpload: row('Chromium: send a file of 100 MiB', '', 'pipe', ' MiB/s', 0.05, 0.2),
+  browserDownload: row('Chromium: download it into a file', '', 'pipe', ' MiB/s', 0.05, 0.2),
+  transferTask: row('Chromium: longest task meanwhile, if over 50 ms', '', 'budget', ' ms', 1, 1),
   firstVisit: row('Chromium: ready on a first visit', '', 'budget', ' ms', 1, 1),
   laterVisit: row('Chromium: ready on a later visit', '', 'budget', ' ms', 1, 1),
   longestTask: row("Chromium: longest task on the page's thread, if over 50 ms", '', 'budget', ' ms', 1, 1),
@@ -66,7 +76,7 @@ const results = Object.entries(ROWS)
     const ratios = samples[id].map(([ours, baseline]) => ours / baseline);
     const [ours, base] = [0, 1].map((side) => median(samples[id].map((pair) => pair[side])));
     const ratio = median(ratios);
-    const reaches = (target) => (described.unit === '/s' ? ratio >= target : ratio <= target);
+    const reaches = (target) => (described.unit.endsWith('/s') ? ratio >= target : ratio <= target);
     return {
       ...described,
       ours,

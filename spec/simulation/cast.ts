@@ -5,6 +5,7 @@ import { connect } from '../../src/platform/node/sqlcipher.js';
 import { memoryStore } from '../../src/platform/node/stores.js';
 import type { RelayStorage } from '../../src/relay/storage/port.js';
 import { migrate } from '../../src/store/migrate.js';
+import { memoryFiles } from '../../src/store/files.js';
 import { openStore, type Store, storeOver } from '../../src/store/store.js';
 import { RELAY_URL } from '../../src/testing/responses.js';
 import { execute, type Run } from '../../src/testing/run.js';
@@ -83,7 +84,8 @@ export function storeWith(rows: Rows, run: Run): Store {
   const database = new Database(':memory:');
   migrate(database);
   run.cleanUps.push(async () => database.close());
-  const store = storeOver(() => connect(database, () => undefined));
+  const files = memoryFiles();
+  const store = storeOver(() => ({ ...connect(database, () => undefined), files }));
   const sql = openStore(store);
   for (const [query, values] of [['BEGIN', []], ...rows, ['COMMIT', []]] as Rows) sql.run(query, ...values);
   sql.close();

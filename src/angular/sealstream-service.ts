@@ -91,6 +91,7 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   declare readonly startRetryRequestSubscription: () => void;
   declare readonly stopRelaySubscription: () => Promise<void>;
   declare readonly stop: () => Promise<void>;
+  declare readonly attachments: Messenger['attachments'];
   declare readonly groups: Client['groups'];
   declare readonly devices: Client['devices'];
 

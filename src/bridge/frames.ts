@@ -1,6 +1,6 @@
 import * as t from 'io-ts';
-import { type Codec, integer, list, shape } from '../wire/codec.js';
-import { decode } from './json.js';
+import { checked, type Codec, integer, list, shape } from '../wire/codec.js';
+import { decode, isBytes } from './json.js';
 import { errorFields, type ErrorFields } from './values.js';
 
 /** What a page says about a request that is open. */
@@ -8,7 +8,26 @@ export type FollowUp =
   | { readonly type: 'cancel'; readonly id: number }
   /** The page has taken half a window of values, or wants the next chunk of a stream. */
   | { readonly type: 'credit'; readonly id: number }
-  | Done;
+  | Done
+  | BlobRange;
+
+/** The host asks for some bytes of a Blob that a request named. */
+export interface BlobRead {
+  readonly type: 'read';
+  readonly id: number;
+  readonly turn: number;
+  readonly blob: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** The answer to a {@link BlobRead}. It has no `value` if the Blob could not be read. */
+export interface BlobRange {
+  readonly type: 'range';
+  readonly id: number;
+  readonly turn: number;
+  readonly value?: Uint8Array;
+}
 
 /** How the work on a message ended. */
 export interface Done {
@@ -61,6 +80,7 @@ export type HostFrame =
   | { readonly type: 'ping' }
   /** The host has ended the session. */
   | { readonly type: 'reset' }
+  | BlobRead
   | Answer;
 
 const MAX_ARGUMENTS = 3;
@@ -87,6 +107,7 @@ export const readPageFrame = reader<PageFrame>({
   request: shape({ id, name: t.string, args: list(t.unknown, 0, MAX_ARGUMENTS) }, { hook: id, signalIn: id }),
   cancel: t.type({ id }),
   credit: t.type({ id }),
+  range: shape({ id, turn: id }, { value: checked<Uint8Array>('bytes', isBytes) }),
   done: shape({ id, turn: id, succeeded: t.boolean }, { declined: t.boolean, takesAhead: t.boolean }),
 });
 
@@ -97,4 +118,5 @@ export const readHostFrame = reader<HostFrame>({
   next: shape({ id }, { missed: id, isStream: t.boolean }),
   error: t.type({ id, error: errorFields }),
   complete: t.type({ id }),
+  read: t.type({ id, turn: id, blob: id, start: id, end: id }),
 });

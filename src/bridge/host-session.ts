@@ -9,7 +9,7 @@ import {
   map,
   merge,
   mergeMap,
-  type Observable,
+  Observable,
   of,
   share,
   Subject,
@@ -19,7 +19,16 @@ import {
   tap,
 } from 'rxjs';
 import type { Client } from '../client/api.js';
-import { type Answer, type FollowUp, type HostFrame, type PageFrame, readPageFrame, type Request } from './frames.js';
+import { withRemoteBlobs } from './blobs.js';
+import {
+  type Answer,
+  type BlobRead,
+  type FollowUp,
+  type HostFrame,
+  type PageFrame,
+  readPageFrame,
+  type Request,
+} from './frames.js';
 import { type Served, servedBy } from './host-requests.js';
 import { encode } from './json.js';
 import { BRIDGE_VERSION, HEARTBEAT_MS } from './limits.js';
@@ -29,25 +38,28 @@ import { fieldsOf } from './values.js';
 
 type Frames = Observable<PageFrame | { type: 'refused' }>;
 
-function answer(served: Served, request: Request, followUps$: Observable<FollowUp>): Observable<Answer> {
+function answer(served: Served, request: Request, followUps$: Observable<FollowUp>): Observable<HostFrame> {
   const { id } = request;
-  return defer(() => served(request, followUps$)).pipe(
-    map((next): Answer => ({ type: 'next', id, ...next })),
-    endWith<Answer, [Answer]>({ type: 'complete', id }),
-    catchError((error) => of<Answer>({ type: 'error', id, error: fieldsOf(error) })),
+  const answers$ = (ask: (read: BlobRead) => void): Observable<Answer> =>
+    defer(() => served(withRemoteBlobs(request, followUps$, ask), followUps$)).pipe(
+      map((next): Answer => ({ type: 'next', id, ...next })),
+      endWith<Answer, [Answer]>({ type: 'complete', id }),
+      catchError((error) => of<Answer>({ type: 'error', id, error: fieldsOf(error) })),
+    );
+  return new Observable<HostFrame>((page) => answers$((read) => page.next(read)).subscribe(page)).pipe(
     takeUntil(followUps$.pipe(filter(({ type }) => type === 'cancel'))),
   );
 }
 
-function answers(served: Served, frames$: Frames): Observable<Answer> {
+function answers(served: Served, frames$: Frames): Observable<HostFrame> {
   const open = new Map<number, Subject<FollowUp>>();
   return frames$.pipe(
     mergeMap((frame) => {
-      if (frame.type === 'cancel' || frame.type === 'credit' || frame.type === 'done') open.get(frame.id)?.next(frame);
+      if ('id' in frame && frame.type !== 'request') open.get(frame.id)?.next(frame);
       if (frame.type !== 'request' || open.has(frame.id)) return EMPTY;
       const followUps$ = new Subject<FollowUp>();
       open.set(frame.id, followUps$);
-      return answer(served, frame, followUps$).pipe(finalize(() => open.delete(frame.id)));
+      return answer(served, frame, followUps$).pipe(finalize(() => (open.delete(frame.id), followUps$.complete())));
     }),
   );
 }

@@ -1,8 +1,10 @@
+import { type FileSource, isFileSource } from '../core/blobs.js';
+
 // Ports carry JSON too. A structured clone of a Uint8Array takes its whole buffer along, and Node's pooled buffers
 // hold other things, keys among them.
 
 const BYTES = '$bytes';
-const BLOB = '$blob';
+export const BLOB = '$blob';
 const BYTES_PER_CHUNK = 8192;
 
 /** By its tag, since bytes from another realm fail `instanceof`. */
@@ -25,31 +27,38 @@ function fromBase64(base64: string): Uint8Array {
   return bytes;
 }
 
-/** A frame as it travels. Blobs go beside the JSON, since a port hands one over without copying its content. */
-export type Encoded = string | { readonly json: string; readonly blobs: readonly Blob[] };
+/** A frame as it travels. A `value` that is bytes, a chunk of a file, goes beside the JSON, since base64 is slow. */
+export type Encoded = string | { readonly json: string; readonly value: Uint8Array };
 
-/** JSON in which bytes stay bytes. It ignores `toJSON`, which would turn a Buffer into a list and a Date into text. */
-export function encode(frame: object): Encoded {
-  const blobs: Blob[] = [];
-  const json = JSON.stringify(frame, function (this: Record<string, unknown>, key) {
+/**
+ * JSON in which bytes stay bytes. It ignores `toJSON`, which would turn a Buffer into a list and a Date into text. A
+ * Blob is added to `blobs`, and only its place there is written.
+ */
+export function encodeAsText(frame: object, blobs: FileSource[] = []): string {
+  return JSON.stringify(frame, function (this: Record<string, unknown>, key) {
     const value = this[key];
-    if (value instanceof Blob) return { [BLOB]: blobs.push(value) - 1 };
+    if (isFileSource(value))
+      return { [BLOB]: blobs.push(value) - 1, size: value.size, type: value.type, name: value.name };
     return isBytes(value) ? { [BYTES]: toBase64(value) } : value;
   });
-  return blobs.length > 0 ? { json, blobs } : json;
+}
+
+export function encode(frame: { readonly type: string; readonly value?: unknown }): Encoded {
+  const { value } = frame;
+  if (!isBytes(value)) return encodeAsText(frame);
+  const fillsItsBuffer = value.length === value.buffer.byteLength;
+  return { json: encodeAsText({ ...frame, value: undefined }), value: fillsItsBuffer ? value : new Uint8Array(value) };
 }
 
 /** Gives undefined for what {@link encode} cannot have written. */
 export function decode(encoded: unknown): unknown {
-  const { json, blobs } = (typeof encoded === 'string' ? { json: encoded, blobs: [] } : Object(encoded)) as {
-    json?: unknown;
-    blobs?: unknown;
-  };
-  if (typeof json !== 'string' || !Array.isArray(blobs)) return undefined;
+  if (typeof encoded !== 'string') {
+    const { json, value } = Object(encoded) as Record<string, unknown>;
+    return typeof json === 'string' && isBytes(value) ? { ...(decode(json) as object), value } : undefined;
+  }
   try {
-    return JSON.parse(json, (_, value: Record<string, unknown> | null): unknown => {
-      const [base64, index] = [value?.[BYTES], value?.[BLOB]];
-      if (typeof index === 'number') return blobs[index];
+    return JSON.parse(encoded, (_, value: Record<string, unknown> | null): unknown => {
+      const base64 = value?.[BYTES];
       return typeof base64 === 'string' ? fromBase64(base64) : value;
     });
   } catch {

@@ -14,10 +14,12 @@ import {
   takeWhile,
   tap,
 } from 'rxjs';
+import type { FileSource } from '../core/blobs.js';
 import { invalidArgument, SealstreamError } from '../core/errors.js';
+import { readRange } from './blobs.js';
 import { type Answer, type PageFrame, readHostFrame, type Request } from './frames.js';
 import type { RequestName } from './host-requests.js';
-import { encode, type Encoded } from './json.js';
+import { encode, encodeAsText } from './json.js';
 import { BRIDGE_VERSION, RECONNECT_MS, REQUEST_CHARACTERS } from './limits.js';
 import { type Channel, type Link, silence, whileOpen } from './link.js';
 import { errorOf } from './values.js';
@@ -33,14 +35,14 @@ export interface Session {
   tell(frame: PageFrame): void;
 }
 
-function encodeRequest(frame: PageFrame): Encoded {
-  let encoded: Encoded;
+function encodeRequest(frame: PageFrame, blobs: FileSource[]): string {
+  let encoded: string;
   try {
-    encoded = encode(frame);
+    encoded = encodeAsText(frame, blobs);
   } catch {
     throw invalidArgument('Only plain data can cross the bridge: text, bytes, numbers, lists and objects');
   }
-  if ((typeof encoded === 'string' ? encoded : encoded.json).length <= REQUEST_CHARACTERS) return encoded;
+  if (encoded.length <= REQUEST_CHARACTERS) return encoded;
   throw new SealstreamError('MESSAGE_TOO_LARGE', 'The command is too large to cross the bridge');
 }
 
@@ -50,7 +52,7 @@ const unloading = (): Observable<unknown> =>
 
 /** Says hello, emits the session when the host answers, and completes when the session is lost. */
 function session({ received$, send }: Channel, nextId: () => number): Observable<Session> {
-  const open = new Map<number, Subscriber<Next>>();
+  const open = new Map<number, { subscriber: Subscriber<Next>; blobs: readonly FileSource[] }>();
   const tell = (frame: PageFrame): void => send(encode(frame));
 
   const request: Session['request'] = (name, args, marks) =>
@@ -58,15 +60,16 @@ function session({ received$, send }: Channel, nextId: () => number): Observable
       const id = nextId();
       // JSON would turn a trailing undefined into null, which is not an omitted argument.
       const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
-      send(encodeRequest({ type: 'request', id, name, args: given, ...marks }));
-      open.set(id, subscriber);
+      const blobs: FileSource[] = [];
+      send(encodeRequest({ type: 'request', id, name, args: given, ...marks }, blobs));
+      open.set(id, { subscriber, blobs });
       return () => {
         if (open.delete(id)) tell({ type: 'cancel', id });
       };
     });
 
   const deliver = (answer: Answer): void => {
-    const subscriber = open.get(answer.id);
+    const subscriber = open.get(answer.id)?.subscriber;
     if (answer.type === 'next') return subscriber?.next(answer);
     open.delete(answer.id);
     if (answer.type === 'error') subscriber?.error(errorOf(answer.error));
@@ -81,6 +84,8 @@ function session({ received$, send }: Channel, nextId: () => number): Observable
     takeWhile(({ type }) => type !== 'reset' && type !== 'refused'),
     mergeMap((frame) => {
       if (frame.type === 'next' || frame.type === 'error' || frame.type === 'complete') deliver(frame);
+      if (frame.type === 'read')
+        void readRange(open.get(frame.id)?.blobs ?? [], frame).then((range) => open.has(frame.id) && tell(range));
       if (frame.type === 'ping') tell({ type: 'pong' });
       // A host that was stalled answers each hello that it missed. Taking a second welcome would start all over.
       if (frame.type !== 'welcome' || welcomed) return EMPTY;

@@ -1,6 +1,5 @@
 import { Observable, Subject } from 'rxjs';
-import { SealstreamError } from '../core/errors.js';
-import type { Encoded } from './json.js';
+import { decode, encodeAsText, type Encoded } from './json.js';
 import type { Link } from './link.js';
 
 export const LOOPBACK_NAMES = ['127.0.0.1', 'localhost'];
@@ -16,10 +15,7 @@ export interface Socket {
   close(): void;
 }
 
-function textOf(frame: Encoded): string {
-  if (typeof frame === 'string') return frame;
-  throw new SealstreamError('UNSUPPORTED', 'A Blob cannot cross the bridge on a socket. It can on a MessagePort');
-}
+const textOf = (frame: Encoded): string => (typeof frame === 'string' ? frame : encodeAsText(decode(frame) as object));
 
 export function socketLink(open: () => Socket): Link {
   return new Observable((subscriber) => {

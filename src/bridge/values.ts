@@ -1,5 +1,6 @@
 import * as t from 'io-ts';
 import type {
+  Attachment,
   Body,
   DecryptedEnvelope,
   Device,
@@ -25,9 +26,11 @@ function oneOf<Word extends string>(...words: readonly Word[]): t.Type<Word> {
   return checked('word', (value) => words.includes(value as Word));
 }
 
+const attachment: t.Type<Attachment> = shape({ id: string, size: number, contentType: string }, { name: string });
+
 const envelope: t.Type<DecryptedEnvelope> = shape(
   { id: string, clientMessageId: string, sender: address, body, sentAt: number, arrivedSealed: boolean },
-  { contentType: string, groupId: string, sentTo: string },
+  { contentType: string, groupId: string, sentTo: string, attachments: readonlyArray(attachment) },
 );
 
 const receipt: t.Type<Receipt> = t.type({
@@ -117,6 +120,11 @@ export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name
   receipt,
   sendResult,
   sendStatus,
+  stream: checked<ReadableStream<Uint8Array>>('stream', (value) => value instanceof ReadableStream),
+  transfer: shape(
+    { id: string, direction: oneOf('up', 'down'), bytes: number, size: number },
+    { clientMessageId: string },
+  ),
 };
 
 /** The cause is left out, since it may hold anything. */

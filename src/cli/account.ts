@@ -1,7 +1,14 @@
 import { existsSync } from 'node:fs';
 import { filter, firstValueFrom, from, map, type Observable, race, timer } from 'rxjs';
-import { type Client, type ClientOptions, createClient, SealstreamError, sqliteStore } from '../entries/index.js';
-import type { Recipient } from '../entries/index.js';
+import {
+  type Client,
+  type ClientOptions,
+  createClient,
+  type Messenger,
+  type Recipient,
+  SealstreamError,
+  sqliteStore,
+} from '../entries/index.js';
 import { accountName } from '../wire/account-name.js';
 import { quoted } from '../wire/hidden-characters.js';
 import { stopRequested } from './signals.js';
@@ -24,7 +31,7 @@ export interface AccountFlags {
 }
 
 export interface Session {
-  readonly client: Client;
+  readonly client: Messenger;
   readonly storePath: string;
   /** Ctrl-C or SIGTERM. */
   readonly interrupted$: Observable<void>;
@@ -132,7 +139,7 @@ export async function withAccount(
   const jwt = secret('jwt', flags.jwtFile)?.trim();
   const linkCode = secret('link-code', flags.linkCodeFile);
   if (!existsSync(storePath)) checkFirstUse(flags, Boolean(jwt || linkCode), key);
-  let client: Client | undefined;
+  let client: Messenger | undefined;
   try {
     const options: ClientOptions = {
       account: flags.account,

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { endWith, firstValueFrom, ignoreElements, merge, mergeMap, type Observable, takeWhile, tap } from 'rxjs';
 import { type DecryptedEnvelope, SealstreamError } from '../entries/index.js';
 import { type AccountFlags, recipientOf, type Session, withAccount } from './account.js';
+import { saveAttachments } from './attachments.js';
 import { liveScreen } from './live-screen.js';
 import { type Output, standardOutput } from './output.js';
 import { PendingSends } from './pending-sends.js';
@@ -32,14 +33,23 @@ async function saved({ storePath }: Session, id: string, bytes: Uint8Array): Pro
 /** All mail is shown, whoever sent it, since what a consumer passes over is gone. */
 function incoming(conversation: Conversation): Observable<unknown> {
   const { client, screen, notify, explain } = conversation;
-  async function show({ id, sender, body, groupId, sentTo }: DecryptedEnvelope): Promise<void> {
+  async function show(
+    { id, sender, body, groupId, sentTo, attachments }: DecryptedEnvelope,
+    signal: AbortSignal,
+  ): Promise<void> {
     const group = groupId === undefined ? undefined : await client.groups.get(groupId);
     const where = groupId ? ` in ${group?.title ?? groupId}` : sentTo ? ` to ${sentTo}` : '';
     const text = typeof body === 'string' ? body : await saved(conversation, id, body);
-    await screen.show({ speaker: sender.account + where, text });
+    const files = attachments
+      ? await saveAttachments(client, attachments, `${conversation.storePath}-files`, signal)
+      : [];
+    const notes = files.map(
+      ({ size, path, error }) => `[${counted(size, 'byte')}, ${path ? `saved as ${path}` : `not saved: ${error}`}]`,
+    );
+    await screen.show({ speaker: sender.account + where, text: [text, ...notes].filter(Boolean).join(' ') });
   }
-  return client.consume(async (message) => {
-    await show(message);
+  return client.consume(async (message, { signal }) => {
+    await show(message, signal);
     if (message.sentTo === undefined) client.markRead([message]).catch((error: unknown) => notify(explain(error)));
   });
 }

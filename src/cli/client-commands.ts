@@ -57,6 +57,11 @@ export function addClientCommands(program: Command, argv: readonly string[]): vo
 
   add('send', 'send a message, a file, or each line of standard input', [
     flag('--file <file>', 'send its bytes as one message; - is standard input', filePath),
+    flag(
+      '--attach <file>',
+      'send it as an attachment; give the flag again for each further file',
+      (path, earlier: string[] = []) => [...earlier, filePath(path)],
+    ),
     flag('--content-type <type>', 'tells the recipient what the body is', contentType),
     flag('--id <text>', 'your id for the message, so that running the command again sends no second copy', messageId),
   ])
@@ -69,6 +74,7 @@ export function addClientCommands(program: Command, argv: readonly string[]): vo
 
   add('receive', 'print each message as a line of JSON, until Ctrl-C', [
     flag('--count <number>', 'exit after this many, and leave the rest waiting', atLeastOne),
+    flag('--save-to <folder>', 'save attachments there, before their message is printed', filePath),
     toggle('--drain', 'exit when no more is waiting'),
   ]).action(async (flags: ReceiveFlags) => (await import('./receive.js')).receive(flags));
 }

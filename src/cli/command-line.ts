@@ -76,7 +76,7 @@ export function checkCommandLine(command: Command, given: readonly string[]): st
   const hint = isSend ? `. ${AS_TEXT}` : '';
   if (isSend) checkMessage(command, line);
   for (const { name, value } of line.flags) {
-    if (name && line.flags.some((other) => other.name === name && other.value !== value))
+    if (name && name !== '--attach' && line.flags.some((other) => other.name === name && other.value !== value))
       throw new Error(`${name} is given twice, with different values${hint}`);
   }
 

@@ -13,19 +13,23 @@ import {
   repeat,
   scan,
   skipWhile,
+  Subject,
   take,
   takeWhile,
   tap,
   throttleTime,
 } from 'rxjs';
-import { type Client, type DecryptedEnvelope, pullHostedRelayAfterWake } from '../entries/index.js';
+import { type Client, type DecryptedEnvelope, pullHostedRelayAfterWake, SealstreamError } from '../entries/index.js';
 import { type AccountFlags, outboxEmptied, type Session, withAccount } from './account.js';
+import { prepareFolder, saveAttachments } from './attachments.js';
 import { readerHadTime, standardOutput } from './output.js';
-import { complain, counted, inert } from './terminal-text.js';
+import { showTransfers } from './progress-bar.js';
+import { complain, counted, inert, messageOf } from './terminal-text.js';
 
 export interface ReceiveFlags extends AccountFlags {
   count?: number;
   drain?: boolean;
+  saveTo?: string;
 }
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -78,11 +82,41 @@ function follow({ client, dismissed$ }: Session): Observable<never> {
   return merge(outages$, dismissed$).pipe(ignoreElements());
 }
 
-async function printMessages(session: Session, { count, drain }: ReceiveFlags): Promise<void> {
+const cannotSave = (folder: string, cause: unknown): Error =>
+  new Error(`Cannot save to ${folder}: ${messageOf(cause)}`, { cause });
+
+async function withSavedFiles(
+  { client }: Session,
+  message: DecryptedEnvelope,
+  folder: string,
+  signal: AbortSignal,
+): Promise<DecryptedEnvelope> {
+  if (!message.attachments) return message;
+  const attachments = await saveAttachments(client, message.attachments, folder, signal);
+  for (const { error } of attachments.filter(({ error }) => error)) {
+    complain(`An attachment from ${message.sender.account} cannot be had: ${error}`);
+    process.exitCode = 1;
+  }
+  return { ...message, attachments };
+}
+
+async function printMessages(session: Session, { count, drain, saveTo }: ReceiveFlags): Promise<void> {
   const { client, interrupted$ } = session;
   const output = standardOutput();
   let written = 0;
-  const printed$ = client.consume(async (message, { signal }) => {
+  const failed$ = new Subject<never>();
+  showTransfers(client);
+
+  const printed$ = client.consume(async (received, { signal }) => {
+    const message =
+      saveTo === undefined
+        ? received
+        : await withSavedFiles(session, received, saveTo, signal).catch((error: unknown) => {
+            // A command that stays connected outlasts an outage: the message comes again.
+            if (!(error instanceof SealstreamError)) failed$.error(cannotSave(saveTo, error));
+            else if (drain) failed$.error(error);
+            throw error;
+          });
     await readerHadTime(written);
     signal.throwIfAborted();
     await output.write(jsonLine(message));
@@ -94,10 +128,13 @@ async function printMessages(session: Session, { count, drain }: ReceiveFlags): 
     defer(() => (drain ? outboxEmptied(session) : follow(session))),
   );
   // The first to end takes the consumer with it, so a message that was not written stays first in line.
-  await firstValueFrom(merge(enough$, output.ended$, interrupted$, mail$));
+  await firstValueFrom(merge(enough$, output.ended$, failed$, interrupted$, mail$));
 }
 
 export async function receive(flags: ReceiveFlags): Promise<void> {
+  const { saveTo } = flags;
+  if (saveTo !== undefined)
+    await prepareFolder(saveTo).catch((cause: unknown) => Promise.reject(cannotSave(saveTo, cause)));
   const stay = flags.drain ? 'brief' : 'lasting';
   await withAccount(flags, { autoStart: false, stay }, (session) => printMessages(session, flags));
   // A reader that has stalled would keep the process alive, for a line that is no longer acknowledged.

@@ -14,6 +14,11 @@ interface Flags extends RelayLimits, Pick<RelayOptions, 'host' | 'port' | 'datab
   tlsKey?: string;
   trustedProxies?: string[];
   corsOrigins?: string[];
+  attachmentsDir?: string;
+  s3Url?: string;
+  s3Region?: string;
+  s3AccessKeyId?: string;
+  s3SecretAccessKey?: string;
   retention?: number;
   wakeWebhook?: string;
   wakeSecret?: string;
@@ -39,6 +44,14 @@ const REGISTRATION = [
   flag('--jwt-audience <text>', 'its aud claim'),
 ];
 
+const ATTACHMENTS = [
+  flag('--attachments-dir <folder>', 'by default beside the SQLite database; on PostgreSQL there is no default'),
+  flag('--s3-url <url>', 'keep them in this S3 bucket instead'),
+  flag('--s3-region <name>', 'by default us-east-1'),
+  flag('--s3-access-key-id <text>', 'of a key that may read, write, list and delete'),
+  flag('--s3-secret-access-key <text>', "that key's secret"),
+];
+
 /** Named as in `RelayLimits`. */
 const LIMITS = [
   flag('--envelope-bytes <size>', 'one ciphertext; by default 256KiB', byteSize),
@@ -46,6 +59,8 @@ const LIMITS = [
   flag('--mailbox-messages <number>', 'by default 200000', wholeNumber),
   flag('--mailbox-bytes <size>', 'by default 1GiB', byteSize),
   flag('--account-group-bytes <size>', "all of one account's group changes; by default 512MiB", byteSize),
+  flag('--attachment-bytes <size>', 'one attachment; by default 100MiB, and at most 4GiB', byteSize),
+  flag('--account-attachment-bytes <size>', "all of one account's attachments; by default 5GiB", byteSize),
   flag('--device-requests-per-minute <number>', 'by default 12000', wholeNumber),
   flag('--device-claims-per-minute <number>', 'by default 3000', wholeNumber),
   flag('--address-requests-per-minute <number>', 'by default 60000', wholeNumber),
@@ -55,7 +70,7 @@ const LIMITS = [
 ];
 
 const OPERATIONS = [
-  flag('--retention <time>', 'how long unacknowledged mail is kept; 30d by default, and at most', durationMs),
+  flag('--retention <time>', 'how long mail and attachments are kept; 30d by default, and at most', durationMs),
   flag('--wake-webhook <url>', 'where to say that an offline device has mail'),
   flag('--wake-secret <text>', 'signs those calls'),
   flag('--metrics-token <text>', 'bearer token for /metrics; without one, only loopback may read it'),
@@ -67,6 +82,7 @@ const OPERATIONS = [
 const GROUPS: Record<string, readonly Option[]> = {
   'Serving:': SERVING,
   'Who may register:': REGISTRATION,
+  'Attachments:': ATTACHMENTS,
   'Limits:': LIMITS,
   'Operations:': OPERATIONS,
 };
@@ -87,6 +103,21 @@ function both(names: string, first?: string, second?: string): [string, string] 
   throw new Error(`Give both ${names}, or neither`);
 }
 
+function attachmentsOf(flags: Flags): RelayOptions['attachments'] {
+  const {
+    attachmentsDir: directory,
+    s3Url: url,
+    s3Region: region,
+    s3AccessKeyId: accessKeyId,
+    s3SecretAccessKey: secretAccessKey,
+  } = flags;
+  if ((url ?? region ?? accessKeyId ?? secretAccessKey) === undefined)
+    return directory === undefined ? undefined : { directory };
+  if (!url || !accessKeyId || !secretAccessKey)
+    throw new Error('S3 needs --s3-url, --s3-access-key-id and --s3-secret-access-key');
+  return { directory, s3: { url, region, accessKeyId, secretAccessKey } };
+}
+
 function optionsOf(flags: Flags): RelayOptions {
   const { host, port, database, endpoint, metricsToken, trustedProxies, corsOrigins, retention: retentionMs } = flags;
   const tls = both('--tls-cert and --tls-key', flags.tlsCert, flags.tlsKey);
@@ -95,6 +126,7 @@ function optionsOf(flags: Flags): RelayOptions {
   return {
     ...{ host, port, database, endpoint, metricsToken, trustedProxies, corsOrigins, retentionMs },
     registration: registrationOf(flags),
+    attachments: attachmentsOf(flags),
     tls: tls && { cert: readFileSync(tls[0]), key: readFileSync(tls[1]) },
     wakeWebhook: wake && { url: wake[0], secret: wake[1] },
     limits: Object.fromEntries(limitNames.map((name) => [name, flags[name]])),

@@ -3,19 +3,23 @@ import type { Readable } from 'node:stream';
 import { type Body, SealstreamError, type SendResult } from '../entries/index.js';
 import { quoted } from '../wire/hidden-characters.js';
 import { type AccountFlags, outboxEmptied, recipientOf, type Session, withAccount } from './account.js';
+import { openAttachment } from './attachments.js';
 import { linesOf, MAX_BODY_BYTES } from './lines.js';
 import { PendingSends } from './pending-sends.js';
+import { showTransfers } from './progress-bar.js';
 import { complain, counted, messageOf } from './terminal-text.js';
 import { isGarbled, unreadable } from './text-input.js';
 
 export interface SendFlags extends AccountFlags {
   file?: string;
+  attach?: string[];
   contentType?: string;
   id?: string;
 }
 
 interface Outgoing {
   readonly body: Body;
+  readonly attachments?: readonly File[];
   readonly line?: number;
 }
 
@@ -63,11 +67,12 @@ export function checkReach({ recipientDeviceCount, skipped = [] }: SendResult, n
   leftOut.forEach((notice) => notify(notice));
 }
 
-async function sendAll(session: Session, to: string, only: Body | undefined, flags: SendFlags): Promise<void> {
+async function sendAll(session: Session, to: string, only: Outgoing | undefined, flags: SendFlags): Promise<void> {
   const { client, explain, interrupted$ } = session;
   const pending = new PendingSends(session);
   const interruption = new AbortController();
   let taken = 0;
+  showTransfers(client);
 
   // Stopping the client releases the sends that wait, as pending.
   interrupted$.subscribe(() => {
@@ -76,10 +81,14 @@ async function sendAll(session: Session, to: string, only: Body | undefined, fla
     void client.stop();
   });
 
-  async function sendOne({ body, line }: Outgoing): Promise<void> {
+  async function sendOne({ body, attachments, line }: Outgoing): Promise<void> {
     const clientMessageId = flags.id !== undefined && line ? `${flags.id}:${line}` : flags.id;
     try {
-      const result = await client.send(recipientOf(to), body, { clientMessageId, contentType: flags.contentType });
+      const result = await client.send(recipientOf(to), body, {
+        clientMessageId,
+        contentType: flags.contentType,
+        attachments,
+      });
       checkReach(result, complain);
     } catch (cause) {
       if (cause instanceof SealstreamError && cause.pending) pending.add(cause);
@@ -89,7 +98,7 @@ async function sendAll(session: Session, to: string, only: Body | undefined, fla
   }
 
   try {
-    for await (const batch of only === undefined ? inputLines() : [[{ body: only }]]) {
+    for await (const batch of only === undefined ? inputLines() : [[only]]) {
       if (interruption.signal.aborted) break;
       const refusal = (await Promise.allSettled(batch.map(sendOne))).find(({ status }) => status === 'rejected');
       if (refusal?.status === 'rejected') throw refusal.reason;
@@ -109,5 +118,7 @@ export async function send(to: string, words: readonly string[], flags: SendFlag
   // A missing file or a bad name is found before an account is registered for its sake.
   recipientOf(to);
   const body = await bodyOf(words, flags.file);
-  await withAccount(flags, { stay: 'brief' }, (session) => sendAll(session, to, body, flags));
+  const attachments = flags.attach && (await Promise.all(flags.attach.map(openAttachment)));
+  const only = attachments || body !== undefined ? { body: body ?? '', attachments } : undefined;
+  await withAccount(flags, { stay: 'brief' }, (session) => sendAll(session, to, only, flags));
 }

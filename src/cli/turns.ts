@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, SealstreamError } from '../entries/index.js';
+import { type Messenger, SealstreamError } from '../entries/index.js';
 
 /** How long to wait for one command to leave the store. One that is `lasting` runs until somebody ends it. */
 const PATIENCE_MS = { brief: 60_000, lasting: 3000 };
@@ -28,7 +28,7 @@ function writeNote(storePath: string, stay: Stay): void {
 }
 
 /** Opens the store when it is free. It waits for any number of commands, as long as each makes way in time. */
-export async function inTurn(storePath: string, stay: Stay, open: () => Promise<Client>): Promise<Client> {
+export async function inTurn(storePath: string, stay: Stay, open: () => Promise<Messenger>): Promise<Messenger> {
   let holder = { note: readNote(storePath), since: performance.now() };
   for (;;) {
     try {

@@ -14,6 +14,37 @@ export type Body = string | Uint8Array;
  */
 export type Handler<T> = (value: T, context: { client: Client; signal: AbortSignal; attempt: number }) => unknown;
 
+/** A file that came with a message. It is plain JSON. Its other fields hold its key, so keep it whole, and as safe as the body. */
+export interface Attachment {
+  id: string;
+  /** In bytes. */
+  size: number;
+  /** The sender's word, as is `name`. */
+  contentType: string;
+  name?: string;
+}
+
+/** How far an upload or a download has come. It is complete when `bytes` is `size`. */
+export interface Transfer {
+  /** The {@link Attachment.id}. */
+  id: string;
+  direction: 'up' | 'down';
+  bytes: number;
+  size: number;
+  /** Of an upload: the send that it belongs to. */
+  clientMessageId?: string;
+}
+
+/** The files that travel with messages. */
+export interface Attachments {
+  /** The file from `offset` on. Each chunk is verified first, and only a few are fetched ahead of the reader. */
+  download(
+    attachment: Attachment,
+    options?: { signal?: AbortSignal; offset?: number },
+  ): Promise<ReadableStream<Uint8Array>>;
+  readonly transfers$: Observable<Transfer>;
+}
+
 /** A message, decrypted and authenticated. */
 export interface DecryptedEnvelope {
   /** The same on every redelivery and resend, and different between senders: the key to store it under. */
@@ -30,6 +61,7 @@ export interface DecryptedEnvelope {
   groupId?: string;
   /** On a copy of what another device of this account sent: the account, or the id of the group, that it went to. */
   sentTo?: string;
+  attachments?: readonly Attachment[];
 }
 
 /** Names a received message. A {@link DecryptedEnvelope} is one. */
@@ -46,6 +78,8 @@ export interface SendOptions {
   requestReceipt?: boolean;
   /** The message is worthless after this long: the outbox and the Relay both drop it. */
   deliverWithinMs?: number;
+  /** Up to 32 files. In Node, `fs.openAsBlob` gives one that is not read into memory. */
+  attachments?: readonly (Blob | File)[];
 }
 
 /** What the Relay said of a send that it accepted. */
@@ -214,6 +248,8 @@ export interface Client {
 
 /** What `createClient` gives: a {@link Client}, with the members that were added after version 0.1. */
 export interface Messenger extends Client {
+  readonly attachments: Attachments;
+
   /** Resolves when the outbox has the message. `id` is the {@link DecryptedEnvelope.id} that recipients will see. */
   enqueue(to: Recipient, body: Body, options?: SendOptions): Promise<{ clientMessageId: string; id: string }>;
   /** True if nothing of the message had left, or ever will. It then ends as `failed`, with `SEND_CANCELLED`. */

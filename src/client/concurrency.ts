@@ -33,6 +33,19 @@ export async function allEnded(tasks: readonly Promise<unknown>[]): Promise<void
   for (const outcome of await Promise.allSettled(tasks)) if (outcome.status === 'rejected') throw outcome.reason;
 }
 
+/** Runs `task` for each index below `count`, `width` at a time. After a failure it starts no more, and waits for the rest. */
+export function inParallel(count: number, width: number, task: (index: number) => Promise<void>): Promise<void> {
+  let next = 0;
+  async function work(): Promise<void> {
+    try {
+      while (next < count) await task(next++);
+    } finally {
+      next = count;
+    }
+  }
+  return allEnded(Array.from({ length: width }, work));
+}
+
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): [T, ...T[]][] {
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);

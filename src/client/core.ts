@@ -4,9 +4,11 @@ import type { Runtime } from '../core/runtime.js';
 import type { Engine } from '../engine/engine.js';
 import type { Envelopes } from '../protocol/envelopes.js';
 import type { Contact } from '../store/contacts.js';
+import type { Files } from '../store/files.js';
 import type { Send } from '../store/sends.js';
 import type { Enrolment } from '../store/settings.js';
 import type { RelayCall, RelayCalls } from '../transport/relay-server.js';
+import type { DeviceAddress } from '../wire/mailbox.js';
 import type { Group, IdentityChange, SendResult, SendStatus } from './api.js';
 import type { ClientStore, Tx } from './client-store.js';
 import type { Clock } from './clock.js';
@@ -59,6 +61,10 @@ export class Events {
   readonly inCommit = {
     /** A contact, with the identity key that has just replaced their old one. */
     pinMoved: new Trigger<Contact>(),
+    /** A device has announced its capabilities for the first time, or others than before. */
+    announced: new Trigger<DeviceAddress>(),
+    /** A send is complete or has failed. It is given as it stood just before. */
+    sendEnded: new Trigger<{ send: Send; hasFailed: boolean }>(),
   };
 
   complete(): void {
@@ -75,6 +81,7 @@ export interface Core {
   readonly clock: Clock;
   readonly events: Events;
   readonly store: ClientStore;
+  readonly files: Files;
   readonly withKeys: WithKeys;
   readonly envelopes: Envelopes;
   readonly hooks: HookRunner;

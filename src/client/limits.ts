@@ -14,6 +14,14 @@ export const CERTIFICATE_MARGIN_MS = 2 * DAY_MS;
 /** libsignal keeps a peer's last five chains. A post that waits is encrypted again while two are left to spare. */
 export const TURNS_BEFORE_RENEWAL = 3;
 
+// Attachments
+/** With the request slots, they must leave a browser some of its six connections to one host. */
+export const PARTS_IN_FLIGHT = 4;
+/** After these, `send()` rejects as pending and the outbox goes on. */
+export const UPLOAD_TRIES = 3;
+/** After these, the stream fails. */
+export const DOWNLOAD_TRIES = 10;
+
 // Receipts
 export const RECEIPT_QUIET_MS = 3 * SECOND_MS;
 export const RECEIPT_MAX_AGE_MS = 30 * SECOND_MS;

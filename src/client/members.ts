@@ -27,6 +27,8 @@ export interface Values {
   receipt: api.Receipt;
   sendResult: api.SendResult;
   sendStatus: api.SendStatus;
+  stream: ReadableStream<Uint8Array>;
+  transfer: api.Transfer;
 }
 
 /** A member's name is also its request's name on the bridge's wire. A dot puts it in a namespace. */
@@ -56,6 +58,9 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   startRetryRequestSubscription: { kind: 'trigger', value: 'nothing', arity: 0, repeatable: true },
   stopRelaySubscription: { kind: 'command', value: 'nothing', arity: 0, repeatable: true },
   stop: { kind: 'command', value: 'nothing', arity: 0, repeatable: true },
+
+  'attachments.download': { kind: 'command', value: 'stream', arity: 2, repeatable: true },
+  'attachments.transfers$': { kind: 'events', value: 'transfer' },
 
   'groups.changes$': { kind: 'events', value: 'group' },
   'groups.create': { kind: 'command', value: 'group', arity: 1 },

@@ -1,9 +1,9 @@
 import { fromBase64 } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
 import { Envelopes } from '../protocol/envelopes.js';
+import { guardedFiles } from '../store/files.js';
 import { type Enrolment, Settings } from '../store/settings.js';
-import type { Sql } from '../store/sql.js';
-import { openStore } from '../store/store.js';
+import { type OpenStore, openStore } from '../store/store.js';
 import { Activity } from './activity.js';
 import type { Messenger } from './api.js';
 import { assemble } from './assemble.js';
@@ -20,7 +20,7 @@ import { canSeal } from './outbox/routes.js';
 import type { Platform } from './platform.js';
 import { relayLink } from './relay/relay-link.js';
 
-async function open(config: Config, platform: Platform, sql: Sql, activity: Activity): Promise<Messenger> {
+async function open(config: Config, platform: Platform, sql: OpenStore, activity: Activity): Promise<Messenger> {
   const { runtime, engine, network, online$, hookTracker, oneTimeKeys = ONE_TIME_KEYS } = platform;
   const nextTurn = (): Promise<void> => runtime.hold(platform.nextTurn());
   const settings = new Settings(sql);
@@ -50,6 +50,7 @@ async function open(config: Config, platform: Platform, sql: Sql, activity: Acti
   const core: Core = {
     ...base,
     self,
+    files: guardedFiles(sql.files, runtime),
     withKeys: keyOperations(base, local),
     envelopes: new Envelopes(engine, local, self.trustRoot),
     hooks: new HookRunner(base, hookTracker, () => client),

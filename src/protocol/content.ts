@@ -30,7 +30,8 @@ const KINDS = {
       encoding: t.keyof({ bytes: null, utf8: null, utf16le: null }),
       wantsReceipt: t.boolean,
     },
-    { contentType: text(0, MAX_CONTENT_TYPE_LENGTH), to: from, group: groupRef },
+    // `attachments` is checked later, so that an ill-formed one does not cost the message.
+    { contentType: text(0, MAX_CONTENT_TYPE_LENGTH), to: from, group: groupRef, attachments: t.unknown },
   ),
   /** `sentBy` is the device that sent the messages. Without it, that is the device which gets the receipt. */
   receipt: shape(
@@ -57,6 +58,8 @@ export const CAPABILITIES = {
   synced: 1 << 0,
   /** A receipt whose `sentBy` names another device. */
   siblingReceipts: 1 << 1,
+  /** The field `attachments`. A device without it is sent the message all the same, and shows its body. */
+  attachments: 1 << 2,
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

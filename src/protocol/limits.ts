@@ -4,3 +4,5 @@ export const MAX_CONTENT_TYPE_LENGTH = 256;
 export const IDS_PER_DELIVERY_RECEIPT = 100;
 export const MAX_RESENDS = 5;
 export const ACCESS_KEY_BYTES = 16;
+export const MAX_ATTACHMENTS = 32;
+export const MAX_FILE_NAME_LENGTH = 255;

@@ -1,4 +1,5 @@
 import type { Runtime } from '../core/runtime.js';
+import type { PartStorage } from './attachments/port.js';
 import type { Secrets } from './auth/secrets.js';
 import type { Clock } from './clock.js';
 import type { Settings } from './settings.js';
@@ -12,12 +13,18 @@ export type Tally =
   | 'messagesCorrupt'
   | 'postsRepeated'
   | 'postsRefused'
+  | 'attachmentsStored'
+  | 'attachmentsExpired'
+  | 'attachmentBytesUploaded'
+  | 'attachmentBytesDownloaded'
   | 'wakesSent'
   | 'wakesFailed';
 
 /** What every part of a Relay works with. */
 export interface Context {
   readonly storage: Pick<RelayStorage, 'all' | 'write' | 'events$'>;
+  /** Without it, the Relay offers no attachments. */
+  readonly parts?: PartStorage;
   readonly clock: Clock;
   readonly runtime: Runtime;
   readonly settings: Settings;

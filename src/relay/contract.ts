@@ -1,3 +1,5 @@
+import type { Bytes } from '../core/bytes.js';
+
 /** An HTTP request, apart from its socket. */
 export interface RelayRequest {
   readonly method: string;
@@ -9,12 +11,16 @@ export interface RelayRequest {
   readonly address: string;
   /** Called only once the route, the rate and the token have passed. It may give up past `maxBytes`. */
   readBody(maxBytes: number): Promise<string>;
+  /** The same, for a body that is not text. */
+  readBytes(maxBytes: number): Promise<Bytes>;
 }
 
 export interface RelayResponse {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
+  /** Sent in place of `body`. */
+  readonly bytes?: Bytes;
 }
 
 /** The Relay's end of one WebSocket. */

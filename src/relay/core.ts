@@ -2,6 +2,7 @@ import { merge } from 'rxjs';
 import { hasCode } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { CLOSE_CODES, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
+import { guarded, type PartStorage } from './attachments/port.js';
 import { createVouch } from './auth/assertions.js';
 import { authenticate } from './auth/credentials.js';
 import { loadSecrets } from './auth/secrets.js';
@@ -12,6 +13,7 @@ import { createRates } from './rates.js';
 import { failure, refusal, shuttingDown } from './responses.js';
 import { dropKeysIfRestored } from './restore.js';
 import { createRouter } from './router.js';
+import { attachmentRoutes } from './routes/attachments.js';
 import { authRoutes } from './routes/auth.js';
 import { deviceRoutes } from './routes/devices.js';
 import { groupChangeRoute } from './routes/group-changes.js';
@@ -30,12 +32,13 @@ import { waking } from './wake/waking.js';
 
 export interface RelayCoreOptions {
   readonly storage: RelayStorage;
+  readonly parts?: PartStorage;
   readonly runtime: Runtime;
   readonly settings?: RelaySettings;
   readonly count?: Context['count'];
 }
 
-async function createContext({ storage, runtime, settings, count }: RelayCoreOptions): Promise<Context> {
+async function createContext({ storage, parts, runtime, settings, count }: RelayCoreOptions): Promise<Context> {
   const held: Context['storage'] = {
     events$: storage.events$,
     all: (statement, ...params) => runtime.hold(storage.all(statement, ...params)),
@@ -43,6 +46,7 @@ async function createContext({ storage, runtime, settings, count }: RelayCoreOpt
   };
   return {
     storage: held,
+    parts: parts && guarded(parts, runtime),
     runtime,
     settings: resolveSettings(settings),
     secrets: await loadSecrets(held),
@@ -62,6 +66,7 @@ async function createHandlers(context: Context): Promise<Handlers> {
     ...deviceRoutes(context),
     ...groupChangeRoute(context),
     ...groupRoutes(context),
+    ...attachmentRoutes(context),
   };
 }
 

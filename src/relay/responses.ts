@@ -1,6 +1,8 @@
+import type { Bytes } from '../core/bytes.js';
 import { SECOND_MS } from '../core/durations.js';
 import { SealstreamError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
+import { BYTES_TYPE } from '../wire/attachments.js';
 import type { RelayResponse } from './contract.js';
 import { reasonOf } from './storage/failures.js';
 
@@ -22,6 +24,12 @@ const STATUSES: Partial<Record<string, number>> = {
   GROUP_CONFLICT: 409,
   GROUP_FULL: 409,
   GROUP_QUOTA_EXCEEDED: 409,
+  ATTACHMENT_INVALID: 400,
+  ATTACHMENT_INCOMPLETE: 409,
+  ATTACHMENT_QUOTA_EXCEEDED: 409,
+  ATTACHMENT_EXPIRED: 410,
+  ATTACHMENT_TOO_LARGE: 413,
+  UNSUPPORTED: 501,
   REQUEST_TOO_LARGE: 413,
   MESSAGE_TOO_LARGE: 413,
   RATE_LIMITED: 429,
@@ -32,6 +40,17 @@ const STATUSES: Partial<Record<string, number>> = {
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' };
 
 export const ok = (body: unknown): RelayResponse => ({ status: 200, headers: HEADERS, body: JSON.stringify(body) });
+
+/** A user chose these bytes, so no browser may take them for a page or a script of the Relay's origin. */
+const OPAQUE_HEADERS = {
+  ...HEADERS,
+  'content-type': BYTES_TYPE,
+  'content-disposition': 'attachment',
+  'content-security-policy': "sandbox; default-src 'none'",
+  'x-content-type-options': 'nosniff',
+};
+
+export const opaque = (bytes: Bytes): RelayResponse => ({ status: 200, headers: OPAQUE_HEADERS, body: '', bytes });
 
 export function refusal({ code, message, retryable, retryAfterMs }: SealstreamError): RelayResponse {
   return {
@@ -53,3 +72,6 @@ export const shuttingDown = (): SealstreamError =>
 
 export const requestTooLarge = (maxBytes: number): SealstreamError =>
   new SealstreamError('REQUEST_TOO_LARGE', `This request may have ${maxBytes} bytes`);
+
+export const busy = (): SealstreamError =>
+  new SealstreamError('RELAY_UNAVAILABLE', 'The Relay is too busy', { retryable: true, retryAfterMs: SECOND_MS });

@@ -1,5 +1,7 @@
+import type { Bytes } from '../core/bytes.js';
 import { hasCode, SealstreamError } from '../core/errors.js';
-import { refusedField } from '../wire/codec.js';
+import { FIELDS_HEADER, PART_BYTES } from '../wire/attachments.js';
+import { parseJson, refusedField } from '../wire/codec.js';
 import { parseWithin } from '../wire/json.js';
 import { BODY_VALUES } from '../wire/limits.js';
 import { type Route, routes } from '../wire/routes.js';
@@ -7,7 +9,7 @@ import { authenticate } from './auth/credentials.js';
 import type { Context } from './context.js';
 import type { RelayRequest, RelayResponse } from './contract.js';
 import type { Rate, Spend } from './rates.js';
-import { ok, requestTooLarge } from './responses.js';
+import { ok, opaque, requestTooLarge } from './responses.js';
 import type { Call, Handlers, RouteName } from './routes/handlers.js';
 import { unavailable } from './storage/failures.js';
 import type { Device } from './storage/tables.js';
@@ -42,12 +44,17 @@ export const routeNameOf = (method: string, path: string): RouteName | undefined
 export const bearerToken = (header: unknown): string | undefined =>
   typeof header === 'string' ? /^Bearer +(\S+)$/i.exec(header)?.[1] : undefined;
 
+function withFields({ headers }: RelayRequest, bytes: Bytes): ReturnType<typeof parseWithin> {
+  return { json: { ...(parseJson(String(headers[FIELDS_HEADER])) as object), bytes } };
+}
+
 async function readRequest(request: RelayRequest, route: Route<unknown, unknown>, maxBytes: number): Promise<unknown> {
   if (route.method === 'GET') return {};
   if (Number(request.headers['content-length']) > maxBytes) throw requestTooLarge(maxBytes);
-  const body = await request.readBody(maxBytes);
+  const body = await (route.binary === 'request' ? request.readBytes(maxBytes) : request.readBody(maxBytes));
   if (body.length > maxBytes) throw requestTooLarge(maxBytes);
-  const { json, problem } = parseWithin(body || '{}', BODY_VALUES);
+  const { json, problem } =
+    typeof body === 'string' ? parseWithin(body || '{}', BODY_VALUES) : withFields(request, body);
   if (route.request.is(json)) return json;
   const cause = problem ?? `has a missing or invalid ${refusedField(route.request, json)}`;
   throw new SealstreamError('INVALID_REQUEST', `The request ${cause}`);
@@ -75,13 +82,17 @@ export function createRouter(
 
     const route: Route<unknown, unknown> = routes[name];
     const caller = route.access === 'device' ? await identify(request) : undefined;
-    const maxBytes = Math.min(BODY_BYTES[name] ?? ORDINARY_BODY_BYTES, context.settings.limits.requestBytes);
+    const maxBytes =
+      route.binary === 'request'
+        ? PART_BYTES
+        : Math.min(BODY_BYTES[name] ?? ORDINARY_BODY_BYTES, context.settings.limits.requestBytes);
     const body = await readRequest(request, route, maxBytes);
     const spendClaims = (count: number): void =>
       spend('deviceClaimsPerMinute', { address, mailbox: caller?.mailbox }, count);
     try {
       const handle = handlers[name] as (request: unknown, call: Partial<Call>) => unknown;
-      return ok(await handle(body, { caller, spendClaims }));
+      const answer = await handle(body, { caller, spendClaims });
+      return route.binary === 'response' ? opaque(answer as Bytes) : ok(answer);
     } catch (error) {
       throw hasCode(error, 'DELIVERY_UNCERTAIN') && !POST_ROUTES.includes(name) ? unavailable(error.cause) : error;
     }

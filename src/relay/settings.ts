@@ -1,6 +1,7 @@
 import { MINUTE_MS } from '../core/durations.js';
 import { invalidArgument } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
+import { MAX_FILE_BYTES } from '../wire/attachments.js';
 import { MAX_RETENTION_MS } from '../wire/limits.js';
 
 /** Registration for those who show a JWT from the app's backend, whose `sub` is their account name. */
@@ -17,7 +18,7 @@ export interface JwtRegistration {
 export interface RelayLimits {
   /** One ciphertext. Default 256 KiB. */
   envelopeBytes?: number;
-  /** One request body. Default 8 MiB. */
+  /** One request body, other than a part of an attachment. Default 8 MiB. */
   requestBytes?: number;
   /** Default 200,000. */
   mailboxMessages?: number;
@@ -25,6 +26,10 @@ export interface RelayLimits {
   mailboxBytes?: number;
   /** All the group changes that one account ever makes. Leaving and removing are free. Default 512 MiB. */
   accountGroupBytes?: number;
+  /** One attachment, up to 4 GiB. Default 100 MiB. */
+  attachmentBytes?: number;
+  /** All the attachments that one account has on the Relay, with their padding. Default 5 GiB. */
+  accountAttachmentBytes?: number;
   /** Default 12,000. */
   deviceRequestsPerMinute?: number;
   /** Accounts whose one-time prekeys a device claims. Default 3,000. */
@@ -51,7 +56,7 @@ export interface RelaySettings {
   /** Who may register. Default `'open'` on loopback; anywhere else it must be chosen. */
   registration?: 'open' | JwtRegistration;
   limits?: RelayLimits;
-  /** How long unacknowledged mail is kept. 30 days by default, and at most. */
+  /** How long unacknowledged mail, and attachments, are kept. 30 days by default, and at most. */
   retentionMs?: number;
   /** The base URL that clients are told to use in place of their `relayUrl`. */
   endpoint?: string;
@@ -72,6 +77,8 @@ const DEFAULT_LIMITS: Required<RelayLimits> = {
   mailboxMessages: 200_000,
   mailboxBytes: 1024 ** 3,
   accountGroupBytes: 512 * 1024 ** 2,
+  attachmentBytes: 100 * 1024 ** 2,
+  accountAttachmentBytes: 5 * 1024 ** 3,
   deviceRequestsPerMinute: 12_000,
   deviceClaimsPerMinute: 3000,
   addressRequestsPerMinute: 60_000,
@@ -81,7 +88,11 @@ const DEFAULT_LIMITS: Required<RelayLimits> = {
 };
 
 /** An envelope must fit in a frame as base64, and a request in the memory set aside for bodies. */
-const HIGHEST_LIMITS: Partial<Record<string, number>> = { envelopeBytes: 700 * 1024, requestBytes: 64 * 1024 * 1024 };
+const HIGHEST_LIMITS: Partial<Record<string, number>> = {
+  envelopeBytes: 700 * 1024,
+  requestBytes: 64 * 1024 * 1024,
+  attachmentBytes: MAX_FILE_BYTES,
+};
 const MIN_SECRET_BYTES = 32;
 
 export function checkInteger(name: string, value: unknown, min: number, max = Number.MAX_SAFE_INTEGER): void {

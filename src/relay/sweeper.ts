@@ -16,6 +16,7 @@ const ROWS_PER_STEP = 500;
 
 const NEXT_DUE = `SELECT MIN(due) AS due FROM (
   SELECT MIN(next_expiry) AS due FROM devices UNION ALL SELECT MIN(deliver_by) FROM messages WHERE deliver_by IS NOT NULL
+  UNION ALL SELECT MIN(expires_at) FROM attachments
 ) AS soonest`;
 
 async function lockDevice(tx: Transaction, { accountId, mailbox }: Device): Promise<Device | undefined> {
@@ -105,6 +106,18 @@ async function* forgetPosts({ storage }: Context, now: number): AsyncGenerator<v
   }
 }
 
+/** The parts go before the row, so that a crash leaves none that no row names. */
+async function* expireAttachments({ storage, parts, count }: Context, now: number): AsyncGenerator<void> {
+  const due = `SELECT id FROM attachments WHERE expires_at <= ? LIMIT ${ROWS_PER_STEP}`;
+  const drop = 'DELETE FROM attachments WHERE id = ANY(?) RETURNING state';
+  for (let found; parts && (found = await storage.all<{ id: string }>(due, now)).length > 0;) {
+    const ids = found.map(({ id }) => id);
+    for (const id of ids) yield await parts.remove(id);
+    const dropped = await storage.write((tx) => tx.all<{ state: string }>(drop, ids));
+    count('attachmentsExpired', dropped.filter(({ state }) => state !== 'removed').length);
+  }
+}
+
 /** Deletes what has expired, for as long as it is subscribed to. Any number of nodes may do so at once. */
 export function sweeping(context: Context): Observable<never> {
   const { storage, runtime, clock, settings } = context;
@@ -119,7 +132,8 @@ export function sweeping(context: Context): Observable<never> {
       chores.push(forgetPosts);
       forgotAt = now;
     }
-    for (const chore of chores) {
+    // Attachments come last, so that a failure of their storage keeps no mail from expiring.
+    for (const chore of [...chores, expireAttachments]) {
       const steps = chore(context, now);
       while (!isStopped() && !(await steps.next()).done);
     }

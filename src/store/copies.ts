@@ -58,6 +58,12 @@ export class CopyTable {
     return !!this.sql.get('SELECT 1 FROM copies WHERE serial = ?', serial);
   }
 
+  /** The sends that a device has not confirmed. */
+  serialsFor({ accountId, deviceId }: DeviceAddress): number[] {
+    const query = 'SELECT serial FROM copies WHERE account_id = ? AND device_id = ?';
+    return this.sql.all<{ serial: number }>(query, accountId, deviceId).map(({ serial }) => serial);
+  }
+
   /** Deletes an account's copies under any other identity key, and gives their serials. */
   deleteUnderOtherKeys(accountId: string, identityKey: string): number[] {
     const query = 'DELETE FROM copies WHERE account_id = ? AND identity_key <> ? RETURNING serial';

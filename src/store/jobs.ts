@@ -1,7 +1,7 @@
 import type { Capability } from '../protocol/content.js';
 import { parseJson } from '../wire/codec.js';
 import type { Post } from '../wire/posts.js';
-import type { Deadline, Moment } from './sends.js';
+import type { Deadline, Moment, SentFile } from './sends.js';
 import type { Sql, SqlValue } from './sql.js';
 
 /** One post that the outbox owes. */
@@ -32,6 +32,8 @@ export interface NewJob {
   readonly replaces?: readonly number[];
   /** Reset the session first, if it still sends under this ratchet key. */
   readonly repairKey?: string;
+  /** Of a job that tells the Relay what became of attachments. */
+  readonly files?: readonly SentFile[];
   /** What the device must have announced for the post to go. */
   readonly capability?: Capability;
 }
@@ -114,6 +116,13 @@ export class JobTable {
   queues(): string[] {
     const query = `SELECT queue FROM jobs WHERE queue NOT GLOB '${ON_HOLD}*' GROUP BY queue ORDER BY min(seq)`;
     return this.sql.all<{ queue: string }>(query).map(({ queue }) => queue);
+  }
+
+  /** The sends that have a job in a queue whose name starts so. */
+  serialsIn(prefix: string): number[] {
+    return this.sql
+      .all<{ serial: number }>('SELECT serial FROM jobs WHERE queue GLOB ?', `${prefix}*`)
+      .map(({ serial }) => serial);
   }
 
   /** Gives whether there was any job to move. */

@@ -1,4 +1,5 @@
 import type { Bytes } from '../core/bytes.js';
+import type { Pointer } from '../protocol/attachments.js';
 import { parseJson } from '../wire/codec.js';
 import type { Counts } from './counts.js';
 import { escapedText, type Sql, type SqlValue } from './sql.js';
@@ -31,18 +32,24 @@ export interface Deadline {
 /** The order of a send's states. A receipt can still come for a send that we gave up on, and it knows better. */
 export const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
 
+/** An attachment, without its key or its name. */
+export type SentFile = Pick<Pointer, 'id' | 'size'>;
+
 /** One send of the app. */
 export interface Send {
   readonly serial: number;
   readonly clientMessageId: string;
   readonly to: { readonly account: string; readonly accountId: string } | { readonly groupId: string };
-  /** Stands for the recipient and the body. */
+  /** Stands for the recipient, the body and the attachments. */
   readonly tag: string;
   readonly sentAt: number;
   readonly state: 'pending' | 'sent' | 'delivered' | 'read' | 'viewed' | 'failed';
   /** Why it failed. Format 1 did not record that. */
   readonly code?: string;
   readonly deadline?: Deadline;
+  readonly files?: readonly SentFile[];
+  /** When the Relay had all of them. */
+  readonly uploadedAt?: number;
   /** Whether `onMessageEncrypted` has let it pass. */
   readonly announced?: boolean;
   readonly finished: boolean;

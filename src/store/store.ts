@@ -1,4 +1,5 @@
 import { invalidArgument } from '../core/errors.js';
+import type { Files } from './files.js';
 import type { Sql } from './sql.js';
 
 declare const opaque: unique symbol;
@@ -8,16 +9,21 @@ export interface Store {
   readonly [opaque]: true;
 }
 
-const openers = new WeakMap<Store, () => Sql>();
+/** A store while one client has it. */
+export interface OpenStore extends Sql {
+  readonly files: Files;
+}
+
+const openers = new WeakMap<Store, () => OpenStore>();
 
 /** A store over any connection. Platforms make theirs so, and tests use it to crash a client or fill its disk. */
-export function storeOver(open: () => Sql): Store {
+export function storeOver(open: () => OpenStore): Store {
   const store = Object.freeze({}) as Store;
   openers.set(store, open);
   return store;
 }
 
-export function openStore(store: Store): Sql {
+export function openStore(store: Store): OpenStore {
   const open = openers.get(store);
   if (!open) throw invalidArgument('`store` must come from sqliteStore() or memoryStore()');
   return open();

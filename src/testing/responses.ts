@@ -1,4 +1,6 @@
+import type { Bytes } from '../core/bytes.js';
 import type { HttpResponse } from '../transport/network.js';
+import { partContent } from '../wire/attachments.js';
 import type { ScriptedResponse } from './scripted/script.js';
 
 /** `.test` is reserved, and no request for it leaves the process. */
@@ -18,7 +20,10 @@ export function bodyText(body: unknown): string {
   return typeof body === 'string' ? body : JSON.stringify(body);
 }
 
+export const encodedBody = (body: unknown): string | Bytes => (partContent.is(body) ? body : bodyText(body));
+
 export function responseOf({ status = 200, body, retryAfter, ...error }: ScriptedResponse): HttpResponse {
+  if (partContent.is(body)) return { status, body: '', bytes: body };
   const code = error.code ?? CODES[status] ?? (status >= 500 ? 'RELAY_UNAVAILABLE' : 'INVALID_REQUEST');
   const refusal = { error: { code, message: 'Refused by the test', retryable: status >= 500 || status === 429 } };
   return { status, body: bodyText(body ?? (status < 300 ? {} : refusal)), retryAfter: retryAfter?.toString() };

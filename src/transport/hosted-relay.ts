@@ -6,6 +6,7 @@ import { proofText } from '../wire/accounts.js';
 import type { Acceptance, Post, PostResult } from '../wire/posts.js';
 import { type Route, routes } from '../wire/routes.js';
 import { deviceTokens } from './device-tokens.js';
+import { requireFeature } from './features.js';
 import { mailboxTransport } from './mailbox-transport.js';
 import type { Network } from './network.js';
 import { relayHttp } from './relay-http.js';
@@ -106,6 +107,18 @@ export function hostedRelay(
       claim: async (claim, call) => (await ask(routes.claimKeys, claim, call)).accounts,
       certificate: async (call) => (await ask(routes.certificate, {}, call)).certificate,
     },
+    attachments: {
+      async limit(call) {
+        await requireFeature(calls, 'attachments', call);
+        return (await ask(routes.fileLimit, {}, call)).maxBytes;
+      },
+      create: async (file, call) => (await ask(routes.createFile, file, call)).storedParts,
+      upload: (part, call) => ask(routes.uploadPart, part, call),
+      complete: (file, call) => ask(routes.completeFile, file, call),
+      remove: (file, call) => ask(routes.removeFile, file, call),
+      download: (part, call) => ask(routes.downloadPart, part, call),
+    },
+
     devices: {
       createLink: (link, call) => ask(routes.createLink, link, call),
       readLink: async (linkId, call) => (await ask(routes.readLink, { linkId }, call)).payload,

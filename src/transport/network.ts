@@ -1,11 +1,13 @@
 import type { Observable } from 'rxjs';
+import { type Bytes, fromUtf8 } from '../core/bytes.js';
+import { BYTES_TYPE } from '../wire/attachments.js';
 
 export interface HttpRequest {
   readonly method: 'GET' | 'POST';
   readonly url: string;
   /** With lower-case names. */
   readonly headers: Readonly<Record<string, string>>;
-  readonly body?: string;
+  readonly body?: string | Bytes;
   /** It must share no connection with a request that is not. */
   readonly sealed: boolean;
 }
@@ -14,6 +16,13 @@ export interface HttpResponse {
   readonly status: number;
   readonly retryAfter?: string;
   readonly body: string;
+  /** In place of `body`, which is then empty, if the request's `accept` and the response's type both say bytes. */
+  readonly bytes?: Bytes;
+}
+
+/** The body of a response, as {@link HttpResponse} has it. */
+export function bodyOf(request: HttpRequest, type: unknown, bytes: Bytes): Pick<HttpResponse, 'body' | 'bytes'> {
+  return type === BYTES_TYPE && request.headers.accept === BYTES_TYPE ? { body: '', bytes } : { body: fromUtf8(bytes) };
 }
 
 const NO_CONNECTION = ['ECONNREFUSED', 'ENETUNREACH', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];

@@ -1,13 +1,15 @@
 import { catchError, concatMap, defer, map, type Observable, of, Subject, take, tap, throwError } from 'rxjs';
+import type { Bytes } from '../core/bytes.js';
 import { hasCode, invalidArgument, SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { runWork } from '../core/work.js';
 import { deadline } from '../operators/deadline.js';
+import { BYTES_TYPE, FIELDS_HEADER } from '../wire/attachments.js';
 import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
 import { type Route, routes } from '../wire/routes.js';
 import { connectionLookup } from './connection-lookup.js';
 import { REQUEST_DEADLINE_MS } from './limits.js';
-import type { HttpResponse, Network, SocketEvent } from './network.js';
+import type { HttpRequest, HttpResponse, Network, SocketEvent } from './network.js';
 import { explainRefusedOrigin } from './origin-check.js';
 import { normalizeRelayUrl } from './relay-url.js';
 import { decodeResponse, timedOut, unreachable } from './responses.js';
@@ -29,6 +31,18 @@ export interface RelayHttp {
 
 /** What fits both a header and a WebSocket subprotocol. Platforms quote any other token in their errors. */
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+
+function encodeRequest<T>({ method, binary }: Route<T, unknown>, body: T): Pick<HttpRequest, 'headers' | 'body'> {
+  if (method === 'GET') return { headers: {} };
+  if (binary === 'request') {
+    const { bytes, ...fields } = body as { bytes: Bytes };
+    return { headers: { 'content-type': BYTES_TYPE, [FIELDS_HEADER]: JSON.stringify(fields) }, body: bytes };
+  }
+  return {
+    headers: { 'content-type': 'application/json', ...(binary && { accept: BYTES_TYPE }) },
+    body: JSON.stringify(body),
+  };
+}
 
 export function relayHttp(options: {
   relayUrl: string;
@@ -59,13 +73,10 @@ export function relayHttp(options: {
 
   function request<T>(baseUrl: string, route: Route<T, unknown>, body: T, bearer?: string): Observable<HttpResponse> {
     const { method, path, access } = route;
-    const json = method === 'POST' ? JSON.stringify(body) : undefined;
-    const headers = {
-      ...(json !== undefined && { 'content-type': 'application/json' }),
-      ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }),
-    };
+    const sent = encodeRequest(route, body);
+    const headers = { ...sent.headers, ...(bearer !== undefined && { authorization: `Bearer ${bearer}` }) };
     return defer(() =>
-      network.request({ method, url: baseUrl + path, headers, body: json, sealed: access === 'sealed' }),
+      network.request({ method, url: baseUrl + path, headers, body: sent.body, sealed: access === 'sealed' }),
     );
   }
 

@@ -1,5 +1,6 @@
 import type { Unsubscribable } from 'rxjs';
 import type { DeviceLink, DeviceRecord, Registration, RegistrationResult } from '../wire/accounts.js';
+import type { FileRef, NewFile, Part, PartRef } from '../wire/attachments.js';
 import type { GroupChange, GroupEndorsements, GroupHistory } from '../wire/groups.js';
 import type { AccountKeys, KeyClaim, KeyStatus, KeyUpload } from '../wire/keys.js';
 import type { DeviceAddress, MailboxMessage, RelayReceipt } from '../wire/mailbox.js';
@@ -20,7 +21,7 @@ export interface RelaySubscriber extends DeviceAddress {
 }
 
 /**
- * What a client needs of a relay. Implement it to run over a backend of your own. Every value is plain JSON, and
+ * What a client needs of a relay. Implement it to run over a backend of your own. Every value but a file's bytes is plain JSON, and
  * every answer is checked. Throw a `SealstreamError` to refuse a call; any other error counts as unreachable.
  */
 export interface SignalProtocolRelayServer {
@@ -45,6 +46,19 @@ export interface SignalProtocolRelayServer {
     /** A libsignal sender certificate for the device, in base64, that lasts more than two days. */
     certificate?(call: RelayCall): Promise<string>;
   };
+  /** Enables attachments. Parts are encrypted, and every call may be repeated. */
+  readonly attachments?: {
+    /** The size of the largest file that it takes. */
+    limit(call: AnonymousCall): Promise<number>;
+    /** Reserves room for a file, unless it has done so before. Gives the indexes of the parts that it has already. */
+    create(file: NewFile, call: RelayCall): Promise<readonly number[]>;
+    upload(part: Part, call: RelayCall): Promise<unknown>;
+    /** All parts are uploaded. Keep the file, from now on, for as long as mail. */
+    complete(file: FileRef, call: RelayCall): Promise<unknown>;
+    remove(file: FileRef, call: RelayCall): Promise<unknown>;
+    download(part: PartRef, call: AnonymousCall): Promise<Uint8Array>;
+  };
+
   /** Enables `client.devices` and `linkCode`. */
   readonly devices?: {
     createLink(link: DeviceLink, call: RelayCall): Promise<unknown>;

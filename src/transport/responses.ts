@@ -43,7 +43,7 @@ function proxyError(status: number, retryAfterMs?: number): SealstreamError {
 /** The body of a successful response. Any other response is thrown, as the error that it stands for. */
 export function decodeResponse<T>(codec: Codec<T>, response: HttpResponse, wallNow: () => number): T {
   const { status } = response;
-  const { json, problem } = parseWithin(response.body, BODY_VALUES);
+  const { json, problem } = response.bytes ? { json: response.bytes } : parseWithin(response.body, BODY_VALUES);
   if (status >= 200 && status < 300) {
     if (codec.is(json)) return json;
     if (/^\s*</.test(response.body))

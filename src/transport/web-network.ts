@@ -1,7 +1,8 @@
 import { Observable } from 'rxjs';
+import { type Bytes, toUtf8 } from '../core/bytes.js';
 import { RESPONSE_BYTES } from '../wire/limits.js';
 import { abortable } from './abortable.js';
-import type { HttpRequest, HttpResponse, Network } from './network.js';
+import { bodyOf, type HttpRequest, type HttpResponse, type Network } from './network.js';
 import { responseTooLarge } from './responses.js';
 import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from './socket-events.js';
 
@@ -19,27 +20,30 @@ export type WebSocketConstructor = new (
 
 /** HTTP over `fetch`, which offers no choice of connection: it is not for sealed requests. */
 export function fetchRequests(fetch: typeof globalThis.fetch): Network['request'] {
-  async function exchange({ url, method, headers, body }: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
+  async function exchange(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
+    const { url, method, headers, body } = request;
     const response = await fetch(url, { method, headers, body, signal, redirect: 'manual', credentials: 'omit' });
     const retryAfter = response.headers.get('retry-after') ?? undefined;
-    return { status: response.status, retryAfter, body: await readBody(response) };
+    const type = response.headers.get('content-type');
+    return { status: response.status, retryAfter, ...bodyOf(request, type, await readBody(response)) };
   }
 
   return (request) => abortable((signal) => exchange(request, signal));
 }
 
-async function readBody(response: Response): Promise<string> {
-  const chunks = response.body?.getReader();
-  if (!chunks) return response.text();
-  const decoder = new TextDecoder();
-  let text = '';
-  let bytes = 0;
-  for (let chunk = await chunks.read(); !chunk.done; chunk = await chunks.read()) {
-    bytes += chunk.value.byteLength;
-    if (bytes > RESPONSE_BYTES) throw responseTooLarge();
-    text += decoder.decode(chunk.value, { stream: true });
+async function readBody(response: Response): Promise<Bytes> {
+  const reader = response.body?.getReader();
+  if (!reader) return toUtf8(await response.text());
+  const chunks: Bytes[] = [];
+  let size = 0;
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    size += chunk.value.byteLength;
+    if (size > RESPONSE_BYTES) throw responseTooLarge();
+    chunks.push(chunk.value);
   }
-  return text + decoder.decode();
+  const bytes = new Uint8Array(size);
+  chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
+  return bytes;
 }
 
 export function webSockets(WebSocket: WebSocketConstructor): Network['connect'] {

@@ -7,6 +7,7 @@ import { type Codec, integer, list, shape, text } from './codec.js';
  */
 export const FEATURES = {
   'deliver-within': 'deliverWithinMs',
+  attachments: 'attachments',
 } as const;
 
 export type Feature = keyof typeof FEATURES;

@@ -10,6 +10,7 @@ import {
   tokenGrant,
   tokenRequest,
 } from './accounts.js';
+import { fileLimit, fileRef, newFile, part, partContent, partIndexes, partRef } from './attachments.js';
 import { type Codec, integer } from './codec.js';
 import { connection } from './connection.js';
 import { groupChange, groupEndorsements, groupHistory, groupId, publicParams } from './groups.js';
@@ -29,6 +30,8 @@ export interface Route<Request, Response> {
   readonly access: Access;
   readonly request: Codec<Request>;
   readonly response: Codec<Response>;
+  /** Which of the two has bytes for its body, and not JSON. */
+  readonly binary?: 'request' | 'response';
 }
 
 const nothing: Codec<object> = t.type({});
@@ -74,6 +77,12 @@ export const routes = {
   changeGroup: post('/groups/change', 'device', groupChange, nothing),
   groupHistory: post('/groups/history', 'device', t.type({ groupId, after: integer(0) }), groupHistory),
   endorseGroup: post('/groups/endorse', 'device', t.type({ groupId }), groupEndorsements),
+  fileLimit: get('/attachments/limit', t.type({ maxBytes: fileLimit })),
+  createFile: post('/attachments/create', 'device', newFile, t.type({ storedParts: partIndexes })),
+  uploadPart: { ...post('/attachments/upload', 'device', part, nothing), binary: 'request' },
+  completeFile: post('/attachments/complete', 'device', fileRef, nothing),
+  removeFile: post('/attachments/remove', 'device', fileRef, nothing),
+  downloadPart: { ...post('/attachments/download', 'sealed', partRef, partContent), binary: 'response' },
 } as const;
 
 export const errorResponse = t.type({ error: t.type({ code: errorCode, message: t.string, retryable: t.boolean }) });

@@ -1,5 +1,6 @@
 import { inject, InjectionToken } from '@angular/core';
 import type {
+  Attachment,
   Body,
   DecryptedEnvelope,
   Diagnostics,
@@ -8,8 +9,10 @@ import type {
   MessageRef,
   Receipt,
   SendStatus,
+  Transfer,
 } from '../../client/api.js';
 import type { SealstreamError } from '../../core/errors.js';
+import { BYTES_TYPE } from '../../wire/attachments.js';
 import type { ConnectionState, Script, SentMessage } from './script.js';
 
 export const SCRIPT = new InjectionToken<Script>('provideSealstreamTesting()');
@@ -41,6 +44,18 @@ export class SealstreamTestingController {
     return new Promise((resolve, reject) =>
       inbox$.next([...inbox$.value, { message, attempt, resolve: () => resolve(message), reject }]),
     );
+  }
+
+  /** Makes a file downloadable, and gives what to put among the `attachments` of a message that is received. */
+  attachment(file: Blob | File): Attachment {
+    const id = `attachment-${this.#script.files.size + 1}`;
+    this.#script.files.set(id, file);
+    return { id, size: file.size, contentType: file.type || BYTES_TYPE, ...('name' in file && { name: file.name }) };
+  }
+
+  /** Emits on `attachments.transfers$`. */
+  setTransfer(transfer: Transfer): void {
+    this.#script.transfers$.next(transfer);
   }
 
   /** Emits on `ephemeral$`. */

@@ -11,6 +11,7 @@ import type {
   Recipient,
   SendOptions,
   SendStatus,
+  Transfer,
 } from '../../client/api.js';
 import type { SealstreamError } from '../../core/errors.js';
 
@@ -55,6 +56,7 @@ export class Script {
   readonly outbox$ = new Subject<SendStatus>();
   readonly faults$ = new Subject<SealstreamError>();
   readonly identityChanges$ = new Subject<IdentityChange>();
+  readonly transfers$ = new Subject<Transfer>();
   readonly groupChanges$ = new Subject<Group>();
   readonly connection$ = new BehaviorSubject<ConnectionState>({ state: 'connected' });
   readonly diagnostics$ = new BehaviorSubject(IDLE);
@@ -66,6 +68,8 @@ export class Script {
   /** Groups that the test has delivered a message from. They exist, even if it never described them. */
   readonly groupsHeardFrom = new Set<string>();
   readonly groups = new Map<string, Group>();
+  /** What can be downloaded, by the attachment's id. */
+  readonly files = new Map<string, Blob>();
   readonly sendFailures: SealstreamError[] = [];
   readonly sent: SentMessage[] = [];
   readonly read: MessageRef[] = [];

@@ -1,5 +1,6 @@
 import { concat, defer, filter } from 'rxjs';
 import type { Client, IdentityChange, MessageRef, SendStatus } from '../../client/api.js';
+import { checkDownloadOptions } from '../../client/features/attachments/input.js';
 import { check, is } from '../../client/input.js';
 import { invalidArgument, SealstreamError } from '../../core/errors.js';
 import { accountName } from '../../wire/account-name.js';
@@ -50,6 +51,18 @@ export function scriptedClient(script: Script): Client {
           outbox$,
         ).pipe(filter((status): status is SendStatus => status?.clientMessageId === id)),
       identityChanges$: defer(() => concat([...script.untrusted.values()], script.identityChanges$)),
+      'attachments.transfers$': script.transfers$,
+      'attachments.download'(attachment, options = {}) {
+        const file = script.files.get(attachment?.id);
+        if (!file)
+          throw new SealstreamError(
+            'ATTACHMENT_EXPIRED',
+            "The test has no such file. Make one with the controller's attachment()",
+          );
+        checkDownloadOptions(options, file.size);
+        options.signal?.throwIfAborted();
+        return file.slice(options.offset).stream();
+      },
       ...scriptedGroups(script),
       'devices.createLinkCode': () => 'link-code',
       'devices.list': () => [{ deviceId: 1, createdAt: 0, current: true }],

@@ -9,7 +9,9 @@ import type { Script } from './script.js';
 import { joinedGroup } from './scripted-groups.js';
 import type { ScriptedMembers } from './with-defaults.js';
 
-const contentOf = ({ to, body }: Draft): string => JSON.stringify([to, body.encoding, body.bytes.join()]);
+/** A Blob cannot be read at once, so its size stands for its content. */
+const contentOf = ({ to, body, attachments }: Draft): string =>
+  JSON.stringify([to, body.encoding, body.bytes.join(), attachments?.map(({ size }) => size)]);
 
 export function checkMessageRefs(messages: readonly MessageRef[]): void {
   check('messages', messages, is.list);
@@ -34,7 +36,7 @@ export function scriptedSends(script: Script): ScriptedMembers {
     const earlier =
       script.statuses.get(clientMessageId)?.state === 'failed' ? undefined : contents.get(clientMessageId);
     if (earlier !== undefined && earlier !== contentOf(draft)) {
-      const message = 'The clientMessageId belongs to a send with another recipient or body';
+      const message = 'The clientMessageId belongs to a send with another recipient, body or attachment';
       throw new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
     }
     contents.set(clientMessageId, contentOf(draft));

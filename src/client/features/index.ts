@@ -7,6 +7,7 @@ import type { Core } from '../core.js';
 import type { Lookups } from '../outbox/deps.js';
 import { releaseHeldJobs } from '../outbox/jobs.js';
 import { Outbox } from '../outbox/outbox.js';
+import { attachments } from './attachments/attachments.js';
 import { keyDirectory } from './contacts/directory.js';
 import { identities } from './contacts/identities.js';
 import { deviceCommands, introduceDevice } from './devices/devices.js';
@@ -65,28 +66,30 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
   };
   const outbox = new Outbox({ ...core, lookups }, postRequestCount);
   const parts = { ...core, inbox, outbox, lookups, readyToSend };
-  inbox.handle({ onAnnouncement: (tx, device) => releaseHeldJobs(core, tx, device) });
+  core.events.inCommit.announced.listen((tx, device) => releaseHeldJobs(core, tx, device));
 
   requestRetries(parts);
   answerRetries(parts);
   const receipts = new OutgoingReceipts(parts, connection$);
   const { groupSync, commands, maintain } = groups(parts, tokens);
-  const { members, admitted } = sending(parts);
+  const { staging, commands: attachmentCommands } = attachments(parts);
+  const { members, admitted } = sending(parts, staging);
   return {
     outbox,
     receipts,
-    admitted,
+    admitted: () => staging.idle().then(admitted),
     maintain,
     introduce: (link) => introduceDevice(parts, groupSync, link?.groups ?? []),
     members: {
       ...members,
       ...sendStatuses(parts),
-      ...withdrawing(parts, admitted),
+      ...withdrawing(parts, admitted, staging),
       ...receiving(parts, groupSync, receipts),
       ...identities(parts),
       receipts$: incomingReceipts(parts),
       markRead: (messages) => (readyToSend(), receipts.mark('read', messages)),
       markViewed: (messages) => (readyToSend(), receipts.mark('viewed', messages)),
+      attachments: attachmentCommands,
       groups: commands,
       devices: deviceCommands(parts),
     },

@@ -23,7 +23,7 @@ export class NewIdentity extends Error {
  * sender. Throws {@link NewIdentity}, `INVALID_ENVELOPE`, `IDENTITY_REJECTED` or `DECRYPTION_FAILED`.
  */
 export function authenticate(
-  { self, handlers }: Pick<InboxDeps, 'self' | 'handlers'>,
+  { self, events }: Pick<InboxDeps, 'self' | 'events'>,
   tx: Tx,
   { sender, certifiedKey }: OpenedEnvelope,
   decrypted: Decrypted,
@@ -64,5 +64,5 @@ export function authenticate(
     devices: (devices?.length ?? 0) <= DEVICES_PER_ACCOUNT ? devices : undefined,
     capabilities: announces ? { ...contact?.capabilities, [deviceId]: fields.capabilities } : contact?.capabilities,
   });
-  if (announces) handlers.onAnnouncement?.(tx, sender);
+  if (announces) events.inCommit.announced.fire(tx, sender);
 }

@@ -51,8 +51,6 @@ export interface ContentHandler<K extends Kind = Kind> {
 export type InboxHandlers = { readonly [K in Kind]?: ContentHandler<K> } & {
   readonly onUndecryptable?: (tx: Tx, envelope: OpenedEnvelope, relayId: string) => void;
   readonly onRetryRequest?: (tx: Tx, envelope: OpenedEnvelope, request: RetryRequest) => void;
-  /** A device has announced its capabilities for the first time, or others than before. */
-  readonly onAnnouncement?: (tx: Tx, device: DeviceAddress) => void;
   readonly onRelayReceipt?: (receipt: RelayReceipt) => Promise<void>;
 };
 

@@ -21,6 +21,8 @@ export class JobQueue implements PostSource {
   readonly failed$ = new Subject<void>();
   readonly #awaited$ = new Subject<void>();
   #failures = 0;
+  /** The job at its head, if that posts nothing. Its failures say nothing of whether posts get through. */
+  #performing: number | undefined;
   /** Whether it may try in an outage: it has the turn to probe, or a caller waits for it. */
   #mayTry = false;
   /** Callers up to this ticket were there when the running round was prepared, and share its outcome. */
@@ -55,6 +57,8 @@ export class JobQueue implements PostSource {
     const { withdrawals } = deps.departures;
     const { head, waitMs, blockedBy, ...plan } = await prepare(deps, name, refusals);
     this.#ticket = this.waiters.lastTicket;
+    if (head && this.#performing !== undefined && this.#performing !== head.seq) this.#failures = 0;
+    if (head) this.#performing = deps.typeOf(head).perform ? head.seq : undefined;
     if (head && blockedBy) return { pause$: this.#identityDecided(head, blockedBy) };
     if (waitMs) return { pause$: this.#timer(waitMs) };
 
@@ -90,7 +94,7 @@ export class JobQueue implements PostSource {
   #backOff(error: SealstreamError): Observable<unknown> {
     const { deps, waiters, name } = this;
     this.#failures++;
-    deps.outage.noteFailure(name, error);
+    if (this.#performing === undefined) deps.outage.noteFailure(name, error);
     const isTold = waiters.release(name, error, this.#ticket);
     // Being offline is for connection$ to tell.
     if (!isTold && this.#failures === 1 && error.code !== 'RELAY_UNREACHABLE') deps.report(error);

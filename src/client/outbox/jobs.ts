@@ -47,6 +47,8 @@ export interface JobType {
   onAccepted?(tx: Tx, job: Job, post: Post): void;
   /** Must end the job. By default, it is dropped and reported. */
   onGivenUp?(tx: Tx, job: Job, error: SealstreamError): void;
+  /** For a job that posts nothing. It must end the job, or reject to be tried again. */
+  perform?(job: Job, call: RelayCall): Promise<void>;
   /** For one post that goes to many accounts. */
   readonly shared?: {
     /** Those whose keys `plan` may touch. */

@@ -55,7 +55,12 @@ function dropDamaged(deps: OutboxDeps, tx: Tx, { seq, serial }: Pick<Job, 'seq' 
 /** Plans for jobs that follow each other in a queue, as far as they can share a request. */
 function plan(deps: OutboxDeps, jobs: readonly [Job, ...Job[]], refusals: Refusals): Promise<Plan> {
   const { typeOf, store, withKeys } = deps;
-  const { shared } = typeOf(jobs[0]);
+  const type = typeOf(jobs[0]);
+  const { shared } = type;
+  if (type.perform)
+    return withKeys([], (op) =>
+      Promise.resolve(expire(deps, op, [jobs[0]]) ?? needs('job', async (call) => type.perform?.(jobs[0], call))),
+    );
   const nextShared = jobs.findIndex((job) => typeOf(job).shared);
   const run = nextShared < 0 ? jobs : jobs.slice(0, nextShared);
   const accountIds = shared ? shared.accounts(store.read(), jobs[0]) : run.map(({ accountId }) => accountId);

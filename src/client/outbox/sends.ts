@@ -24,6 +24,8 @@ export function sendExpired(): SealstreamError {
   );
 }
 
+export const sendCancelled = (): SealstreamError => new SealstreamError('SEND_CANCELLED', 'The send was cancelled');
+
 /** One error for each reason why members of a group were left out of a send. */
 function leftOut({ self }: Uses<'self'>, { clientMessageId, tally }: Send): SealstreamError[] {
   const skipped = tally.skipped?.filter(({ account }) => account !== self.account) ?? [];
@@ -99,6 +101,7 @@ export function continueSend(
   if (errors[0] && send.tally.devices === 0 && send.state === 'pending') return failSend(deps, tx, send, errors[0]);
   for (const error of errors) tx.afterCommit(() => deps.report(error));
   tx.sends.finish(advance(deps, tx, send, 'sent'), tx.stamp);
+  deps.events.inCommit.sendEnded.fire(tx, { send, hasFailed: false });
   // Only a receipt that overtook the send, or a send that reached nobody, leaves no retry copy.
   if (send.state !== 'pending' || send.tally.devices === 0) tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: resultOf(deps, send) }));
@@ -110,6 +113,7 @@ export function failSend(deps: Uses<'self' | 'events' | 'report'>, tx: Tx, send:
   // The recipient has confirmed it, so only the Relay's answer was lost.
   if (send.state !== 'pending') return continueSend(deps, tx, serial);
   tx.sends.finish(advance(deps, tx, { ...send, code: error.code }, 'failed'), tx.stamp);
+  deps.events.inCommit.sendEnded.fire(tx, { send, hasFailed: true });
   tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: withDetails(error, { clientMessageId }) }));
 }

@@ -8,6 +8,7 @@ import { REQUEST_DEADLINE_MS } from '../../transport/limits.js';
 import type { AnonymousCall, RelayCalls } from '../../transport/relay-server.js';
 import { timedOut, unreachable } from '../../transport/responses.js';
 import { deviceRecords, linkPayload, registrationResult } from '../../wire/accounts.js';
+import { fileLimit, partContent, partIndexes } from '../../wire/attachments.js';
 import { type Codec, refusedField } from '../../wire/codec.js';
 import { featureList } from '../../wire/connection.js';
 import { groupEndorsements, groupHistory, publicParams } from '../../wire/groups.js';
@@ -48,7 +49,7 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
     }) as Owner[Name];
   }
 
-  const { keys, devices, groups } = relay;
+  const { keys, attachments, devices, groups } = relay;
   return {
     features: checked(relay, 'features', featureList),
     send: checked(relay, 'send', postResults),
@@ -60,6 +61,14 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
       upload: checked(keys, 'upload', t.unknown),
       claim: checked(keys, 'claim', claimedKeys),
       certificate: checked(keys, 'certificate', certificate),
+    },
+    attachments: attachments && {
+      limit: checked(attachments, 'limit', fileLimit),
+      create: checked(attachments, 'create', partIndexes),
+      upload: checked(attachments, 'upload', t.unknown),
+      complete: checked(attachments, 'complete', t.unknown),
+      remove: checked(attachments, 'remove', t.unknown),
+      download: checked(attachments, 'download', partContent),
     },
     devices: devices && {
       createLink: checked(devices, 'createLink', t.unknown),

@@ -2,6 +2,7 @@
 
 import type { Encoded } from '../../bridge/json.js';
 import type { ErrorFields } from '../../bridge/values.js';
+import type { FilesInMemory } from '../../store/files.js';
 
 export type StoreKey = Uint8Array<ArrayBuffer> | string;
 
@@ -11,10 +12,15 @@ export interface OpfsStoreSpec {
   readonly key?: StoreKey;
 }
 
+export interface Snapshot {
+  readonly database: Uint8Array;
+  readonly files: FilesInMemory;
+}
+
 export interface MemoryStoreSpec {
   readonly kind: 'memory';
-  /** The database as its last client left it. */
-  readonly snapshot?: Uint8Array;
+  /** The store as its last client left it. */
+  readonly snapshot?: Snapshot;
 }
 
 export type StoreSpec = OpfsStoreSpec | MemoryStoreSpec;
@@ -63,7 +69,7 @@ export type ToPage =
   | Call
   | { readonly type: 'abort'; readonly id: number }
   | { readonly type: 'failed'; readonly error: ErrorFields }
-  | { readonly type: 'closed'; readonly snapshot?: Uint8Array };
+  | { readonly type: 'closed'; readonly snapshot?: Snapshot };
 
 /** An RxJS operator's predicate that picks messages by their type. */
 export const ofType =

@@ -2,11 +2,17 @@ import type { ClientRequestArgs } from 'node:http';
 import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
 import { Agent, type Dispatcher } from 'undici';
 import { WebSocket } from 'ws';
-import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
 import { SOCKET_FLUSH_MS } from '../../transport/limits.js';
-import type { HttpRequest, HttpResponse, Network, SocketEvent } from '../../transport/network.js';
+import {
+  bodyOf,
+  type HttpRequest,
+  type HttpResponse,
+  type Network,
+  type SocketEvent,
+} from '../../transport/network.js';
 import { responseTooLarge } from '../../transport/responses.js';
 import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from '../../transport/socket-events.js';
+import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
 import { destinationOf, type Dialer, dialers, type RouteOptions, USER_AGENT } from './dialer.js';
 
 /** undici and ws. Sealed requests have connections, and TLS sessions, of their own. */
@@ -65,12 +71,14 @@ function pool(dialer: Dialer): Pool {
 }
 
 /** On undici's callbacks, which spares each request a stream and an abort signal. */
-function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Observable<HttpResponse> {
+function exchange(agent: Agent, request: HttpRequest): Observable<HttpResponse> {
+  const { url, method, headers, body } = request;
   return new Observable((subscriber) => {
     const { origin, pathname: path } = new URL(url);
     const chunks: Buffer[] = [];
     let bytes = 0;
     let head: Omit<HttpResponse, 'body'> = { status: 0 };
+    let type: unknown;
     let running: Dispatcher.DispatchController | undefined;
     const abort = (): void => running?.abort(new Error('The request was called off'));
 
@@ -81,7 +89,10 @@ function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Ob
           running = controller;
           if (subscriber.closed) abort();
         },
-        onResponseStart: (_, status, answered) => (head = { status, retryAfter: answered['retry-after']?.toString() }),
+        onResponseStart(_, status, answered) {
+          head = { status, retryAfter: answered['retry-after']?.toString() };
+          type = answered['content-type'];
+        },
         onResponseData(_, chunk) {
           chunks.push(chunk);
           if ((bytes += chunk.length) > RESPONSE_BYTES) subscriber.error(responseTooLarge());
@@ -90,7 +101,7 @@ function exchange(agent: Agent, { url, method, headers, body }: HttpRequest): Ob
           running = undefined;
           // What follows a response may be long, and must not run inside undici's parser.
           queueMicrotask(() => {
-            subscriber.next({ body: Buffer.concat(chunks, bytes).toString(), ...head });
+            subscriber.next({ ...head, ...bodyOf(request, type, Buffer.concat(chunks, bytes)) });
             subscriber.complete();
           });
         },

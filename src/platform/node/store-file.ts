@@ -4,8 +4,10 @@ import { Database } from '@signalapp/sqlcipher';
 import { SealstreamError } from '../../core/errors.js';
 import { migrate, notAStore } from '../../store/migrate.js';
 import { APPLICATION_ID } from '../../store/schema.js';
-import { type Sql, storeFailed } from '../../store/sql.js';
+import { storeFailed } from '../../store/sql.js';
+import type { OpenStore } from '../../store/store.js';
 import { fileTidier } from '../../store/tidy.js';
+import { folderFiles } from './folder-files.js';
 import { connect } from './sqlcipher.js';
 import { createIfMissing, lockStore, OWNER_ONLY } from './store-lock.js';
 
@@ -71,7 +73,7 @@ function openDatabase(path: string, key: Uint8Array | string | undefined): Datab
   }
 }
 
-export function openStoreFile(path: string, key: Uint8Array | string | undefined): Sql {
+export function openStoreFile(path: string, key: Uint8Array | string | undefined): OpenStore {
   let unlock: (() => void) | undefined;
   try {
     if (existsSync(path)) checkExisting(path, key !== undefined);
@@ -84,7 +86,7 @@ export function openStoreFile(path: string, key: Uint8Array | string | undefined
       database.close();
       unlock?.();
     });
-    return { ...sql, tidy: fileTidier(sql) };
+    return { ...sql, tidy: fileTidier(sql), files: folderFiles(`${realPath}-attachments`) };
   } catch (error) {
     unlock?.();
     throw error instanceof SealstreamError ? error : storeFailed(error);

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { Database } from '@signalapp/sqlcipher';
 import { invalidArgument } from '../../core/errors.js';
 import { warnOnce } from '../../core/warnings.js';
+import { memoryFiles } from '../../store/files.js';
 import { migrate } from '../../store/migrate.js';
 import { type Store, storeOver } from '../../store/store.js';
 import { connect } from './sqlcipher.js';
@@ -43,12 +44,12 @@ const unreachableStores = new FinalizationRegistry<Database>((database) => datab
 /** A store that lasts as long as this object does. After `close()`, a new client can carry on from it. */
 export function memoryStore(): Store {
   // Both the store and an open connection hold this.
-  const state = { database: new Database(':memory:'), isOpen: false };
+  const state = { database: new Database(':memory:'), files: memoryFiles(), isOpen: false };
   unreachableStores.register(state, state.database);
   return storeOver(() => {
     if (state.isOpen) throw storeLocked();
     migrate(state.database);
     state.isOpen = true;
-    return connect(state.database, () => (state.isOpen = false));
+    return { ...connect(state.database, () => (state.isOpen = false)), files: state.files };
   });
 }

@@ -12,7 +12,7 @@ export function mailboxRoutes(context: Context): Handlers<'connection' | 'pull' 
     connection: () => ({
       protocolVersion: PROTOCOL_VERSION,
       endpoint: context.settings.endpoint,
-      features: Object.keys(FEATURES),
+      features: Object.keys(FEATURES).filter((feature) => feature !== 'attachments' || context.parts),
     }),
 
     async pull({ cursor = '0' }, { caller: { mailbox } }) {

@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { SECOND_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
-import { requestTooLarge } from '../responses.js';
+import { busy, requestTooLarge } from '../responses.js';
 
 /** What all the bodies that are still arriving, or waiting to be parsed, may hold together. Small ones pass even then. */
 const BUFFERED_BYTES = 256 * 1024 * 1024;
@@ -10,9 +9,6 @@ const PARSED_BYTES = 24 * 1024 * 1024;
 const SMALL_BYTES = 64 * 1024;
 /** Chunks are joined as they come, since a body sent a byte at a time would cost a hundred times its size. */
 const CHUNKS_PER_BLOCK = 256;
-
-const busy = (): SealstreamError =>
-  new SealstreamError('RELAY_UNAVAILABLE', 'The Relay is too busy', { retryable: true, retryAfterMs: SECOND_MS });
 
 /** `count` is told the size of each chunk, and gives the bytes that all requests hold. */
 function receive(request: IncomingMessage, maxBytes: number, count: (bytes: number) => number): Promise<Buffer[]> {
@@ -61,7 +57,7 @@ export function bodyReader(): (
   request: IncomingMessage,
   maxBytes: number,
   answered: Promise<unknown>,
-) => Promise<string> {
+) => Promise<Buffer<ArrayBuffer>> {
   const claimHeap = budget(PARSED_BYTES);
   let bufferedBytes = 0;
   return async (request, maxBytes, answered) => {
@@ -69,7 +65,7 @@ export function bodyReader(): (
     try {
       const chunks = await receive(request, maxBytes, (more) => ((bytes += more), (bufferedBytes += more)));
       if (bytes > SMALL_BYTES) await claimHeap(bytes, answered);
-      return Buffer.concat(chunks).toString();
+      return Buffer.concat(chunks);
     } finally {
       bufferedBytes -= bytes;
     }

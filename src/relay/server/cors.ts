@@ -1,3 +1,4 @@
+import { FIELDS_HEADER } from '../../wire/attachments.js';
 import type { RelayResponse } from '../contract.js';
 import { ok } from '../responses.js';
 
@@ -5,7 +6,7 @@ export const PREFLIGHT: RelayResponse = {
   status: 200,
   headers: {
     'access-control-allow-methods': 'GET, POST',
-    'access-control-allow-headers': 'authorization, content-type',
+    'access-control-allow-headers': `authorization, content-type, ${FIELDS_HEADER}`,
     // Firefox keeps a preflight for this long, and Chromium for two hours at most.
     'access-control-max-age': '86400',
   },

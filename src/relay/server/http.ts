@@ -4,10 +4,11 @@ import type { Logger } from '../../core/logger.js';
 import { ORIGIN_PATH } from '../../wire/connection.js';
 import { isSameSecret } from '../auth/secrets.js';
 import type { RelayCore, RelayResponse } from '../contract.js';
-import { failure, ok } from '../responses.js';
+import { busy, failure, ok } from '../responses.js';
 import { bearerToken, routeNameOf } from '../router.js';
 import { bodyReader } from './bodies.js';
 import { corsHeaders, originVerdict, PREFLIGHT } from './cors.js';
+import { downloadGate } from './downloads.js';
 import type { Health } from './health.js';
 import { isDirectFromLoopback, refusalOfOutsider } from './local-callers.js';
 import type { Metrics } from './metrics.js';
@@ -39,7 +40,9 @@ function mayReadMetrics({ metricsToken }: ServerOptions, request: IncomingMessag
 
 export function httpListener(front: Front): RequestListener {
   const { core, health, options, metrics, logger } = front;
-  const readBody = bodyReader();
+  // Parts have a budget of their own, so that slow storage for attachments holds up no mail.
+  const [readText, readPart] = [bodyReader(), bodyReader()];
+  const admitDownload = downloadGate();
 
   async function answer(request: IncomingMessage, method: string, path: string): Promise<RelayResponse> {
     const { headers } = request;
@@ -55,7 +58,14 @@ export function httpListener(front: Front): RequestListener {
     const address = front.addressOf(request);
     // Deferred, so that `answered` exists by the time that the core asks for the body.
     const answered: Promise<RelayResponse> = Promise.resolve().then(() =>
-      core.handle({ method, path, headers, address, readBody: (maxBytes) => readBody(request, maxBytes, answered) }),
+      core.handle({
+        method,
+        path,
+        headers,
+        address,
+        readBody: (maxBytes) => readText(request, maxBytes, answered).then(String),
+        readBytes: (maxBytes) => readPart(request, maxBytes, answered),
+      }),
     );
     if ((await answered).status === 503) health.noteFailure();
     return answered;
@@ -64,14 +74,15 @@ export function httpListener(front: Front): RequestListener {
   return (request, response) => {
     const startedAt = performance.now();
     const [method, path] = [request.method ?? '', pathOf(request)];
-    void answer(request, method, path)
+    const route = routeNameOf(method, path) ?? 'other';
+    const isAdmitted = route !== 'downloadPart' || admitDownload(request, response);
+    void (isAdmitted ? answer(request, method, path) : Promise.reject(busy()))
       .catch((error: unknown) => failure(error, logger))
-      .then(({ status, headers, body }) => {
+      .then(({ status, headers, body, bytes = Buffer.from(body) }) => {
         if (front.isClosing()) response.setHeader('connection', 'close');
-        const bytes = Buffer.from(body);
         const cors = corsHeaders(options.corsOrigins, request.headers.origin);
         response.writeHead(status, { ...headers, ...cors, 'content-length': bytes.length }).end(bytes);
-        const [route, durationMs] = [routeNameOf(method, path) ?? 'other', performance.now() - startedAt];
+        const durationMs = performance.now() - startedAt;
         metrics.answered(route, status, durationMs);
         logger.debug({ route, status, durationMs }, 'Answered a request');
       });

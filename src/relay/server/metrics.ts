@@ -16,6 +16,10 @@ const TALLIES: Record<Tally, readonly [name: string, help: string]> = {
   messagesCorrupt: ['messages_corrupt', 'Reads of a message that failed its checksum'],
   postsRepeated: ['posts_repeated', 'Posts dropped as repeats'],
   postsRefused: ['posts_refused', 'Posts refused for their recipient, device set, size or a full mailbox'],
+  attachmentsStored: ['attachments_stored', 'Attachments whose upload was completed'],
+  attachmentsExpired: ['attachments_expired', 'Attachments deleted for their age, unfinished ones included'],
+  attachmentBytesUploaded: ['attachment_uploaded_bytes', 'Bytes of attachments stored'],
+  attachmentBytesDownloaded: ['attachment_downloaded_bytes', 'Bytes of attachments served'],
   wakesSent: ['wakes_sent', 'Calls of the wake webhook that succeeded'],
   wakesFailed: ['wakes_failed', 'Calls of the wake webhook that failed'],
 };

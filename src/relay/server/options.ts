@@ -2,6 +2,16 @@ import { invalidArgument } from '../../core/errors.js';
 import { isLoopback } from '../addresses.js';
 import { checkInteger, checkNames, checkUrl, type RelaySettings } from '../settings.js';
 
+/** A bucket of S3, or of any storage with the same API. */
+export interface S3Bucket {
+  /** With the bucket's name in it: `https://files.s3.eu-west-1.amazonaws.com`, or `https://s3.example.com/files`. */
+  url: string;
+  /** Default `us-east-1`. */
+  region?: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+}
+
 /** How to run a Relay. Everything is optional on loopback. */
 export interface RelayOptions extends RelaySettings {
   /** Default 127.0.0.1. */
@@ -10,6 +20,11 @@ export interface RelayOptions extends RelaySettings {
   port?: number;
   /** An SQLite path, `':memory:'` or a `postgres://` URL. Default `sealstream-relay.db`. */
   database?: string;
+  /**
+   * Where attachments are kept: give one of the two. By default they are in a folder beside an SQLite database, and a
+   * Relay on PostgreSQL offers none.
+   */
+  attachments?: { directory?: string; s3?: S3Bucket };
   /** The contents of a PEM certificate chain and its key, to serve HTTPS. */
   tls?: { cert: string | Uint8Array; key: string | Uint8Array };
   /** Addresses or CIDR ranges of the proxies whose `X-Forwarded-For` is believed. */
@@ -35,6 +50,7 @@ const NAMES: readonly (keyof RelayOptions)[] = [
   'host',
   'port',
   'database',
+  'attachments',
   'registration',
   'tls',
   'trustedProxies',
@@ -56,10 +72,25 @@ function checkList(name: string, value: unknown): void {
   value.forEach((item) => checkText(`Each of ${name}`, item));
 }
 
+function checkAttachments(attachments: NonNullable<RelayOptions['attachments']>): void {
+  checkNames('attachments option', attachments, ['directory', 's3']);
+  const { directory, s3 } = attachments;
+  if ((directory === undefined) === (s3 === undefined))
+    throw invalidArgument('For attachments, give either a directory or an S3 bucket');
+  if (s3 === undefined) return checkText('The directory for attachments', directory);
+  checkNames('S3 option', s3, ['url', 'region', 'accessKeyId', 'secretAccessKey']);
+  checkUrl("The S3 bucket's URL", s3.url);
+  if (s3.region !== undefined) checkText('The S3 region', s3.region);
+  checkText('The S3 access key id', s3.accessKeyId);
+  checkText('The S3 secret access key', s3.secretAccessKey);
+}
+
 function originOf(url: string): string {
   checkUrl('A CORS origin', url);
   return new URL(url).origin;
 }
+
+export const isPostgres = (database: string): boolean => /^postgres(ql)?:\/\//i.test(database);
 
 export const isLocalHost = (host: string): boolean => host === 'localhost' || isLoopback(host);
 
@@ -71,6 +102,7 @@ export function resolveOptions(given: RelayOptions): ServerOptions {
   checkText('The host', host);
   checkInteger('The port', port, 0, 65535);
   checkText('The database', database);
+  if (given.attachments !== undefined) checkAttachments(given.attachments);
   checkList('trustedProxies', trustedProxies);
   checkList('corsOrigins', corsOrigins);
   if (metricsToken !== undefined) checkText('The metrics token', metricsToken);

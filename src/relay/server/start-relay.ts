@@ -12,14 +12,15 @@ import { createHealth } from './health.js';
 import { type Front, httpListener } from './http.js';
 import { createServer, listen } from './listener.js';
 import { createMetrics } from './metrics.js';
-import { isLocalHost, type Relay, type RelayOptions, resolveOptions } from './options.js';
+import { isLocalHost, isPostgres, type Relay, type RelayOptions, resolveOptions } from './options.js';
+import { openPartStorage } from './part-storage.js';
 import { callerAddress } from './proxies.js';
 import { upgradeListener } from './websockets.js';
 
 const SHUTDOWN_GRACE_MS = 5 * SECOND_MS;
 
 async function openStorage(database: string, logger: Required<Logger>): Promise<RelayStorage> {
-  if (/^postgres(ql)?:\/\//i.test(database)) return openPostgresStorage(database, logger);
+  if (isPostgres(database)) return openPostgresStorage(database, logger);
   if (database.includes('://')) throw invalidArgument("The database must be a path, ':memory:' or a postgres:// URL");
   return openSqliteStorage(database);
 }
@@ -32,6 +33,7 @@ export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
   const server = createServer(options);
   const metrics = createMetrics();
 
+  const attachments = await openPartStorage(options);
   const storage = await openStorage(options.database, logger);
   const closeStorage = async (error: unknown): Promise<never> => {
     await storage.close();
@@ -39,6 +41,7 @@ export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
   };
   const core = await createRelayCore({
     storage,
+    parts: attachments.parts,
     runtime: systemRuntime,
     settings: options,
     count: metrics.count,
@@ -59,6 +62,7 @@ export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
     await Promise.all([new Promise((resolve) => server.close(resolve)), core.close()]);
     clearTimeout(deadline);
     await storage.close();
+    await attachments.close?.();
     logger.info({}, 'The Relay has stopped');
   }
 

@@ -77,7 +77,14 @@ const MIGRATIONS: readonly string[] = [
   ALTER TABLE accounts ADD COLUMN subject_hash TEXT;
 
   ALTER TABLE messages ADD COLUMN deliver_by BIGINT;
-  CREATE INDEX messages_by_deadline ON messages (deliver_by) WHERE deliver_by IS NOT NULL;`,
+  CREATE INDEX messages_by_deadline ON messages (deliver_by) WHERE deliver_by IS NOT NULL;
+
+  CREATE TABLE attachments (
+    id TEXT PRIMARY KEY, account_id TEXT NOT NULL, padded_size BIGINT NOT NULL, charge BIGINT NOT NULL,
+    state TEXT NOT NULL, expires_at BIGINT NOT NULL
+  ) WITHOUT ROWID;
+  CREATE INDEX attachments_by_account ON attachments (account_id, expires_at, charge);
+  CREATE INDEX attachments_by_expiry ON attachments (expires_at);`,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -65,7 +65,7 @@ export function scriptedRequests(stage: Stage): Network['request'] {
   return ({ url, body }) =>
     new Observable((subscriber) => {
       try {
-        const call = callOf(url, body);
+        const call = callOf(url, body as string | undefined);
         const { delayMs, answer } = timed(call.answer, stage);
         let isOpen = true;
         log(call.activity, ...call.ids);

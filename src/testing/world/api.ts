@@ -29,7 +29,7 @@ export interface Traffic {
   readonly route: string;
   readonly sealed: boolean;
   readonly headers: Readonly<Record<string, string>>;
-  /** Parsed, if it is JSON. */
+  /** Parsed, if it is JSON. A part of an attachment is a `Uint8Array`. */
   readonly body: unknown;
 }
 

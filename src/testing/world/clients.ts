@@ -5,8 +5,7 @@ import type { ClientOptions } from '../../client/options.js';
 import { invalidArgument } from '../../core/errors.js';
 import { inProcess } from '../../platform/node/in-process.js';
 import { memoryStore } from '../../platform/node/stores.js';
-import type { Sql } from '../../store/sql.js';
-import { openStore, type Store, storeOver } from '../../store/store.js';
+import { type OpenStore, openStore, type Store, storeOver } from '../../store/store.js';
 import { accountName } from '../../wire/account-name.js';
 import { named } from '../expectations.js';
 import { leakChecked } from '../leak-checked.js';
@@ -55,7 +54,7 @@ export function createClients(run: Run, wires: Wires): Clients {
     const device = deviceOf(options);
     const machine = run.machine(`the client of ${device.account}`);
     const app = appCode(machine, run.real);
-    let sql: Sql | undefined;
+    let sql: OpenStore | undefined;
     const crash = (): void => {
       machine.kill();
       app.crashed();

@@ -1,11 +1,12 @@
 import { filter, map, Subject } from 'rxjs';
+import type { Bytes } from '../../core/bytes.js';
 import { invalidArgument } from '../../core/errors.js';
 import type { HttpResponse } from '../../transport/network.js';
 import { parseJson } from '../../wire/codec.js';
 import { clientFrames, PING, PONG, relayFrames, SOCKET_PATH } from '../../wire/frames.js';
 import { routes } from '../../wire/routes.js';
 import { named } from '../expectations.js';
-import { bodyText, responseOf } from '../responses.js';
+import { encodedBody, responseOf } from '../responses.js';
 import type { Run } from '../run.js';
 import type { Fate, Interceptor, Target, Traffic, TrafficFilter, World } from './api.js';
 import type { Endpoint } from './endpoint.js';
@@ -21,12 +22,12 @@ export const ROUTES: readonly string[] = [
 ];
 
 export type Outcome = HttpResponse | 'lost' | 'hung';
-type Deliver = (text: string) => Promise<Outcome>;
+type Deliver = (content: string | Bytes) => Promise<Outcome>;
 
-/** Traffic on its way. Its text is parsed only for those who look. */
+/** Traffic on its way. Its content is parsed only for those who look. */
 export interface Parcel extends Pick<Traffic, 'route' | 'sealed' | 'headers'> {
   readonly from: Endpoint;
-  readonly text: string;
+  readonly content: string | Bytes;
 }
 
 interface Rule {
@@ -42,7 +43,8 @@ export interface Interceptors extends Pick<World, 'intercept' | 'traffic'> {
 }
 
 const isBelow = (route: string, prefix: string): boolean => `${route}/`.startsWith(`${prefix}/`);
-const parsed = (text: string): unknown => parseJson(text) ?? (text === '' ? undefined : text);
+const parsed = (content: string | Bytes): unknown =>
+  typeof content === 'string' ? (parseJson(content) ?? (content === '' ? undefined : content)) : content;
 
 function checkedFate(fate: Fate | void): Fate | void {
   if (fate === undefined || (typeof fate === 'string' ? FATES.includes(fate) : typeof fate === 'object')) return fate;
@@ -64,24 +66,24 @@ export function createInterceptors(run: Run, pick: (target: Target) => (endpoint
       isTheirs(from) && (prefixes?.some((prefix) => isBelow(route, prefix)) ?? !isBelow(route, FRAMES));
   }
 
-  function trafficOf({ from, text, ...rest }: Parcel): Traffic {
+  function trafficOf({ from, content, ...rest }: Parcel): Traffic {
     const { account, deviceId } = from.device;
-    return { at: run.clock.now, account, deviceId, ...rest, body: parsed(text) };
+    return { at: run.clock.now, account, deviceId, ...rest, body: parsed(content) };
   }
 
   function through(chain: readonly Rule[], parcel: Parcel, deliver: Deliver): Promise<Outcome> {
     const place = chain.findIndex((rule) => rule.timesLeft > 0 && rule.fits(parcel));
     const rule = chain[place];
-    if (!rule) return deliver(parcel.text);
+    if (!rule) return deliver(parcel.content);
     rule.timesLeft--;
 
     return new Promise((settle) => {
       let forwarded: Promise<Outcome> | undefined;
-      const pass = (text = parcel.text): Promise<Outcome> =>
-        (forwarded = through(chain.slice(place + 1), { ...parcel, text }, deliver));
+      const pass = (content = parcel.content): Promise<Outcome> =>
+        (forwarded = through(chain.slice(place + 1), { ...parcel, content }, deliver));
       const forward: Parameters<Interceptor>[1] = async (body) => {
-        const outcome = await pass(body === undefined ? undefined : bodyText(body));
-        if (typeof outcome !== 'string') return { ...outcome, body: parsed(outcome.body) };
+        const outcome = await pass(body === undefined ? undefined : encodedBody(body));
+        if (typeof outcome !== 'string') return { ...outcome, body: parsed(outcome.bytes ?? outcome.body) };
         // There is no response to show to the interceptor, so it goes no further.
         settle(outcome);
         return new Promise<never>(() => undefined);

@@ -1,4 +1,5 @@
 import type { Logger } from '../../core/logger.js';
+import { memoryStorage } from '../../relay/attachments/memory.js';
 import { createRelayCore } from '../../relay/core.js';
 import type { RelaySettings } from '../../relay/settings.js';
 import { openSqliteStorage } from '../../relay/storage/sqlite.js';
@@ -20,13 +21,18 @@ export interface RelayHost {
 /** Runs one Relay after another on one database. */
 export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOptions['relay'] = {}): RelayHost {
   const storage = openSqliteStorage(database);
+  const parts = memoryStorage();
   let settings: RelaySettings = { logger: SILENT, ...first };
   let current: RelayProcess | undefined;
   let restarts = 0;
 
   async function start(): Promise<void> {
     const machine = run.machine('the Relay');
-    current = { core: await createRelayCore({ storage, runtime: machine, settings }), machine, connections: new Set() };
+    current = {
+      core: await createRelayCore({ storage, parts, runtime: machine, settings }),
+      machine,
+      connections: new Set(),
+    };
   }
 
   async function stop(crash: boolean): Promise<void> {

@@ -57,12 +57,12 @@ function open(
     const arrive = (work: () => void): void => void (carries && receiver.after(latencyMs, work));
     const inspect = async (frames: readonly string[]): Promise<void> => {
       const passed: string[] = [];
-      const deliver = (text: string): Promise<Outcome> => (passed.push(text), Promise.resolve(SWITCHED));
+      const deliver = (text: unknown): Promise<Outcome> => (passed.push(String(text)), Promise.resolve(SWITCHED));
       let outcome = SWITCHED;
       for (const text of frames) {
         if (!carries || typeof outcome === 'string') break;
         outcome = await interceptors.carry(
-          { from, route: frameRoute(text), sealed: false, headers: {}, text },
+          { from, route: frameRoute(text), sealed: false, headers: {}, content: text },
           deliver,
         );
       }
@@ -127,7 +127,7 @@ export function worldSockets(from: Endpoint, wires: Wires): Network['connect'] {
           client.complete();
         });
       };
-      const parcel = { from, route: routeOf(SOCKET_PATH), sealed: false, headers: {}, text: '' };
+      const parcel = { from, route: routeOf(SOCKET_PATH), sealed: false, headers: {}, content: '' };
       uplink.after(0, () => void wires.interceptors.carry(parcel, deliver).then(end).catch(wires.fail));
     });
 }

@@ -2,10 +2,10 @@ import { SealstreamError } from '../../../core/errors.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
-import { type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
+import { type JobToQueue, type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
 import { failSendOf, statusOf } from '../../outbox/sends.js';
 import { membershipError } from '../groups/membership.js';
-import { type Draft, queueOf, writeDraft } from './draft.js';
+import { type Draft, queueOf, UPLOADS, writeDraft } from './draft.js';
 
 export function outboxFull(): SealstreamError {
   return new SealstreamError('OUTBOX_FULL', 'The outbox holds as many unfinished sends as it may', { retryable: true });
@@ -17,6 +17,13 @@ function repeat(tx: Tx, send: Send): Send {
   const repeated = { ...send, tally: { ...send.tally, duplicate: true } };
   tx.sends.update(repeated);
   return repeated;
+}
+
+/** The job that takes a message to its recipient. */
+export function messageJob({ self }: Uses<'self'>, { to, serial, deadline }: Send): JobToQueue {
+  const queue = queueOf(to);
+  if ('groupId' in to) return { kind: 'group', queue, serial, deadline, accountId: self.accountId, ...to };
+  return { kind: 'direct', queue, serial, deadline, accountId: to.accountId, name: to.account };
 }
 
 /** Puts drafts into the outbox. Each gives its send, which is an earlier one if the id is known, or why it is refused. */
@@ -35,7 +42,7 @@ export function admit(
     const earlier = tx.sends.find(clientMessageId);
     if (earlier && earlier.state !== 'failed') {
       if (earlier.tag === tag) return repeat(tx, earlier);
-      const message = 'The clientMessageId belongs to a send with another recipient or body';
+      const message = 'The clientMessageId belongs to a send with another recipient, body or attachment';
       return new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
     }
     const refusal = 'groupId' in to ? membershipError(group, self.accountId) : undefined;
@@ -46,15 +53,24 @@ export function admit(
     const serial = store.nextSerial();
     const tally = { devices: 0 };
     const deadline = draft.deliverWithinMs ? { since: tx.moment, withinMs: draft.deliverWithinMs } : undefined;
-    const send: Send = { serial, clientMessageId, to, tag, sentAt, state: 'pending', finished: false, tally, deadline };
-    const job =
-      'groupId' in to
-        ? { kind: 'group', accountId: self.accountId, ...to }
-        : { kind: 'direct', accountId: to.accountId, name: to.account };
+    const files = draft.pointers?.map(({ id, size }) => ({ id, size }));
+    const send: Send = {
+      serial,
+      clientMessageId,
+      to,
+      tag,
+      sentAt,
+      state: 'pending',
+      finished: false,
+      tally,
+      deadline,
+      files,
+    };
+    const job = messageJob(deps, send);
     tx.sends.add(send, payload, tx.stamp);
     tx.afterCommit(() => events.statusChanged$.next(statusOf(send)));
     if (deadline) tx.afterCommit(() => events.deadlineSet$.next(send));
-    queueJob(deps, tx, { queue: queueOf(to), serial, deadline, ...job });
+    queueJob(deps, tx, files ? { ...job, kind: 'upload', queue: UPLOADS + job.queue } : job);
     return send;
   });
 }

@@ -1,4 +1,5 @@
 import { asSealstreamError, invalidArgument, SealstreamError, withDetails } from '../../../core/errors.js';
+import type { Pointer } from '../../../protocol/attachments.js';
 import { messageIdOf } from '../../../protocol/ids.js';
 import type { Send } from '../../../store/sends.js';
 import { POSTS_PER_REQUEST } from '../../../wire/limits.js';
@@ -27,9 +28,20 @@ function refusing(clientMessageId: string): (thrown: unknown) => Promise<never> 
   };
 }
 
+/** Makes the attachments of a send safe before it is admitted. */
+export interface FileStaging {
+  stage(draft: Draft, admit: (pointers: readonly Pointer[]) => Promise<Send>): Promise<Send>;
+  /** Calls off the sends of this id that are not admitted yet, and says whether there were any. */
+  cancel(clientMessageId: string): Promise<boolean>;
+  /** Resolves when every send so far is admitted, or refused. */
+  idle(): Promise<unknown>;
+  /** Resolves when the files of the sends that have ended are deleted. */
+  freed(): Promise<unknown>;
+}
+
 export interface Sending {
   readonly members: Pick<Messenger, 'send' | 'enqueue'>;
-  /** Resolves when every draft so far is on disk, or refused. */
+  /** Resolves when every draft so far is on disk, or refused, but for those whose files are still being encrypted. */
   readonly admitted: () => Promise<unknown>;
 }
 
@@ -48,6 +60,7 @@ export function sending(
     | 'outbox'
     | 'readyToSend'
   >,
+  staging: FileStaging,
 ): Sending {
   const { self, config, runtime, store, hooks, nextTurn, outbox } = parts;
   const sendEphemeral = ephemeralSender(parts);
@@ -60,7 +73,7 @@ export function sending(
     return admit(parts, tx, drafts).map((send, index) => {
       const follow = admissions[index]?.follow;
       if (send instanceof SealstreamError) return send;
-      const queue = (send.tally.devices > 0 && tx.jobs.queueOf(send.serial)) || queueOf(send.to);
+      const queue = ((send.tally.devices > 0 || send.files) && tx.jobs.queueOf(send.serial)) || queueOf(send.to);
       // Before any later write's effects, one of which may end the send.
       if (follow) tx.afterCommit(() => follow(send.finished ? resultOf(parts, send) : outbox.outcomeOf(send, queue)));
       return send;
@@ -71,14 +84,20 @@ export function sending(
     nextTurn,
     run: (admissions) => store.write((tx) => admitAll(tx, admissions)),
   });
-  const admitOne = (admission: Admission): Promise<Send> =>
-    inMemory(admission.draft, () => (lastAdmission = admitInBatch(admission)));
+  const admitNow = (admission: Admission): Promise<Send> => (lastAdmission = admitInBatch(admission));
+  const admitOne = ({ draft, follow }: Admission): Promise<Send> =>
+    inMemory(draft, () =>
+      draft.attachments
+        ? staging.stage(draft, (pointers) => admitNow({ draft: { ...draft, pointers }, follow }))
+        : admitNow({ draft, follow }),
+    );
 
   function inMemory<T>({ body }: Draft, task: () => Promise<T>): Promise<T> {
     const size = body.bytes.length;
+    const running = task();
     unstored.count++;
     unstored.bytes += size;
-    return task().finally(() => {
+    return running.finally(() => {
       unstored.count--;
       unstored.bytes -= size;
     });

@@ -1,5 +1,6 @@
 import type { Bytes } from '../../../core/bytes.js';
 import { invalidArgument, SealstreamError } from '../../../core/errors.js';
+import type { Pointer } from '../../../protocol/attachments.js';
 import { encodeBody, type EncodedBody } from '../../../protocol/body.js';
 import { writePayload } from '../../../protocol/content.js';
 import { newClientMessageId, tagOf } from '../../../protocol/ids.js';
@@ -10,6 +11,7 @@ import { accountIdOf, accountName } from '../../../wire/account-name.js';
 import type { Body, Recipient, SendOptions } from '../../api.js';
 import type { Self } from '../../core.js';
 import { check, checkFields, type FieldRules, is } from '../../input.js';
+import { checkAttachments } from '../attachments/input.js';
 import { refOf } from '../groups/membership.js';
 
 /** A send as the app asked for it, checked. */
@@ -18,6 +20,8 @@ export interface Draft extends SendOptions {
   readonly clientMessageId: string;
   readonly body: EncodedBody;
   readonly sentAt: number;
+  /** Its `attachments`, once they are encrypted. */
+  readonly pointers?: readonly Pointer[];
 }
 
 const SEND_OPTIONS: FieldRules<SendOptions> = {
@@ -26,6 +30,7 @@ const SEND_OPTIONS: FieldRules<SendOptions> = {
   ephemeral: is.boolean,
   requestReceipt: is.boolean,
   deliverWithinMs: is.integerUpTo(Number.MAX_SAFE_INTEGER),
+  attachments: is.list,
 };
 
 function readRecipient(to: Recipient): Send['to'] {
@@ -61,7 +66,10 @@ export function readDraft(
 ): Draft {
   checkFields('send option', options, SEND_OPTIONS);
   const { contentType, ephemeral, requestReceipt, deliverWithinMs } = options;
+  const attachments = options.attachments?.length ? [...options.attachments] : undefined;
+  if (attachments) checkAttachments(attachments, ephemeral);
   return {
+    attachments,
     contentType,
     deliverWithinMs,
     ephemeral,
@@ -76,13 +84,18 @@ export function readDraft(
 /** The outbox queue of a recipient. */
 export const queueOf = (to: Send['to']): string => ('groupId' in to ? `group:${to.groupId}` : to.accountId);
 
+/** Before a recipient's queue, it names the queue in which their messages wait for uploads. */
+export const UPLOADS = 'uploads:';
+
 export function writeDraft(self: Self, draft: Draft, group: GroupState | undefined): { tag: string; payload: Bytes } {
-  const { to, clientMessageId, sentAt, contentType } = draft;
+  const { to, clientMessageId, sentAt, contentType, pointers: attachments } = draft;
   const { encoding, bytes } = draft.body;
   const target = 'groupId' in to ? to.groupId : to.accountId;
-  const tag = tagOf(self.tagSecret, JSON.stringify([clientMessageId, target, encoding]), bytes);
+  // A plain send must keep the tag that version 0.1 gave it.
+  const extras = attachments ? [{ files: attachments.map(({ size, digest }) => [size, digest]) }] : [];
+  const tag = tagOf(self.tagSecret, JSON.stringify([clientMessageId, target, encoding, ...extras]), bytes);
   const wantsReceipt = draft.requestReceipt !== false && !draft.ephemeral;
   const address = 'account' in to ? { to: to.account } : { group: group && refOf(group) };
-  const fields = { clientMessageId, tag, sentAt, encoding, wantsReceipt, contentType, ...address };
+  const fields = { clientMessageId, tag, sentAt, encoding, wantsReceipt, contentType, attachments, ...address };
   return { tag, payload: writePayload({ kind: 'message', from: self.account, ...fields }, bytes) };
 }

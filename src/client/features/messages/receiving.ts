@@ -5,6 +5,7 @@ import type { Client, DecryptedEnvelope } from '../../api.js';
 import type { Self } from '../../core.js';
 import type { Performed, Received, Work } from '../../inbox/work.js';
 import { check, is } from '../../input.js';
+import { readPointers } from '../attachments/input.js';
 import { mayWriteTo } from '../groups/membership.js';
 import type { GroupSync } from '../groups/sync.js';
 import type { Needs } from '../parts.js';
@@ -24,6 +25,8 @@ function envelopeOf(
     arrivedSealed: sealed,
   };
   if (contentType !== undefined) envelope.contentType = contentType;
+  const { pointers } = readPointers(content.attachments);
+  if (pointers.length > 0) envelope.attachments = pointers;
   if (group) envelope.groupId = group.groupId;
   if (sender.accountId === self.accountId) envelope.sentTo = group?.groupId ?? to ?? sender.account;
   return envelope;
@@ -59,6 +62,10 @@ export function receiving(
       }
       if (group.leftLocally) return true;
       if (inbox.queue.isPaused) return false;
+    }
+    if (attempt === 1 && !readPointers(content.attachments).isWhole) {
+      const message = 'A message names an ill-formed attachment, and is handed over without it';
+      report(new SealstreamError('ATTACHMENT_INVALID', message, { messageId: id }));
     }
     return (await consumer.take(envelopeOf(self, work), attempt)) && (receipts.confirm(work) ?? true);
   }

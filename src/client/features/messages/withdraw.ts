@@ -11,16 +11,16 @@ import {
   tap,
   timer,
 } from 'rxjs';
-import { SealstreamError } from '../../../core/errors.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tables } from '../../../store/tables.js';
 import type { Messenger } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { check, is } from '../../input.js';
 import { SEND_LIFETIME_MS } from '../../limits.js';
-import { failSend, sendExpired } from '../../outbox/sends.js';
+import { failSend, sendCancelled, sendExpired } from '../../outbox/sends.js';
 import { giveUp } from '../../outbox/settle.js';
 import type { Needs } from '../parts.js';
+import type { FileStaging } from './commands.js';
 
 type Deps = Needs<'self' | 'runtime' | 'clock' | 'store' | 'events' | 'report' | 'outbox'>;
 
@@ -82,23 +82,31 @@ function keepDeadlines(deps: Deps): Observable<unknown> {
 }
 
 /** Takes sends out of the outbox: when the app cancels one, or its `deliverWithinMs` has passed. */
-export function withdrawing(deps: Deps, admitted: () => Promise<unknown>): Pick<Messenger, 'cancel'> {
+export function withdrawing(
+  deps: Deps,
+  admitted: () => Promise<unknown>,
+  staging: FileStaging,
+): Pick<Messenger, 'cancel'> {
   const { events, outbox } = deps;
   events.isActive$.pipe(switchMap((isActive) => (isActive ? keepDeadlines(deps) : EMPTY))).subscribe();
 
-  function cancel(tx: Tx, send: Send | undefined): boolean {
-    if (send?.state === 'failed') return send.code === 'SEND_CANCELLED';
-    if (!send || outbox.deps.departures.mayHaveLeft(tx, send)) return false;
+  function cancel(tx: Tx, send: Send | undefined, wasStaged: boolean): boolean {
+    if (!send || send.state === 'failed') return wasStaged || send?.code === 'SEND_CANCELLED';
+    if (outbox.deps.departures.mayHaveLeft(tx, send)) return false;
     tx.copies.deleteAll(send.serial);
-    failSend(deps, tx, send, new SealstreamError('SEND_CANCELLED', 'The send was cancelled'));
+    failSend(deps, tx, send, sendCancelled());
     return true;
   }
 
   return {
     async cancel(clientMessageId) {
       check('clientMessageId', clientMessageId, is.string);
+      const wasStaged = await staging.cancel(clientMessageId);
       await admitted();
-      return betweenTries(deps, ({ sends }) => sends.find(clientMessageId), cancel);
+      const find = ({ sends }: Tables): Send | undefined => sends.find(clientMessageId);
+      const isCancelled = await betweenTries(deps, find, (tx, send) => cancel(tx, send, wasStaged));
+      await staging.freed();
+      return isCancelled;
     },
   };
 }

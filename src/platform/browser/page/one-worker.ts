@@ -25,7 +25,7 @@ import { errorOf } from '../../../bridge/values.js';
 import { MINUTE_MS } from '../../../core/durations.js';
 import { invalidArgument, SealstreamError } from '../../../core/errors.js';
 import { released } from '../locks.js';
-import { ofType, type Open, type ToPage, type ToWorker } from '../messages.js';
+import { ofType, type Open, type Snapshot, type ToPage, type ToWorker } from '../messages.js';
 import type { AppCode } from './app-code.js';
 import { backOnlineOrInView } from './page-events.js';
 
@@ -35,7 +35,7 @@ export interface WorkerJob {
   readonly appCode: AppCode;
   /** Emits when the app closes the client. */
   readonly close$: Observable<unknown>;
-  readonly onClosed: (snapshot: Uint8Array | undefined) => void;
+  readonly onClosed: (snapshot: Snapshot | undefined) => void;
 }
 
 /** Long enough to download the worker on a poor network. */

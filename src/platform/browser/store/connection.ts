@@ -10,10 +10,12 @@ import type { Sqlite } from './sqlite.js';
 const isQuotaError = (error: unknown): boolean =>
   isDomError(error, 'QuotaExceededError') || (error instanceof Error && error.message.includes('write() failure'));
 
+export const quotaFull = (): Error => new Error("the browser's storage quota for this site is full");
+
 export function storeError({ takeFileError }: Sqlite, error: unknown): SealstreamError {
   const isFull = [takeFileError(), error].some(isQuotaError);
   if (error instanceof SealstreamError) return error;
-  return storeFailed(isFull ? new Error("the browser's storage quota for this site is full") : error);
+  return storeFailed(isFull ? quotaFull() : error);
 }
 
 export function migrateDatabase(database: Database): void {

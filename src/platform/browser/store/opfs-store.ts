@@ -2,10 +2,12 @@ import type { Database, SAHPoolUtil } from '@sqlite.org/sqlite-wasm';
 import { defer, firstValueFrom } from 'rxjs';
 import { SealstreamError } from '../../../core/errors.js';
 import type { Sql } from '../../../store/sql.js';
+import type { OpenStore } from '../../../store/store.js';
 import type { OpfsStoreSpec, StoreKey } from '../messages.js';
 import { opfsRoot, unsupported } from '../requirements.js';
 import { idOfStore, isDomError, onceFilesAreFree } from '../shared-store.js';
 import { connect, migrateDatabase, storeError } from './connection.js';
+import { opfsFiles } from './opfs-files.js';
 import { sealedSql } from './sealed-sql.js';
 import type { Sqlite } from './sqlite.js';
 import { unlock } from './store-key.js';
@@ -48,17 +50,22 @@ export async function openDatabase(
 }
 
 /** Call it while holding the store's lock. After a failure the worker ends, which closes the files. */
-export async function openOpfsStore(sqlite: Sqlite, { name, key }: OpfsStoreSpec, mustExist: boolean): Promise<Sql> {
+export async function openOpfsStore(
+  sqlite: Sqlite,
+  { name, key }: OpfsStoreSpec,
+  mustExist: boolean,
+): Promise<OpenStore> {
   try {
     const pool = await openPool(sqlite, idOfStore(name), mustExist);
     const database = new pool.OpfsSAHPoolDb('/store');
     // The log needs exclusive locking here, since the pool has no shared memory.
     database.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
       PRAGMA cache_size = -${CACHE_KIB};`);
-    return await openDatabase(sqlite, database, key, () => {
+    const sql = await openDatabase(sqlite, database, key, () => {
       database.close();
       pool.pauseVfs();
     });
+    return { ...sql, files: opfsFiles(await (await opfsRoot()).getDirectoryHandle(idOfStore(name))) };
   } catch (error) {
     throw storeError(sqlite, error);
   }

@@ -20,8 +20,7 @@ import type { Encoded } from '../../../bridge/json.js';
 import type { Client } from '../../../client/api.js';
 import { openClient } from '../../../client/open-client.js';
 import type { ClientOptions } from '../../../client/options.js';
-import type { Sql } from '../../../store/sql.js';
-import { storeOver } from '../../../store/store.js';
+import { type OpenStore, storeOver } from '../../../store/store.js';
 import { ofType } from '../messages.js';
 import { consumerQueue } from './consumer-queue.js';
 import { forOwner, type Tab } from './other-tabs.js';
@@ -32,7 +31,7 @@ export interface Ownership {
   readonly page: Page;
   readonly functions: PageFunctions;
   readonly options: Omit<ClientOptions, 'store'>;
-  readonly openStore: () => Sql | Promise<Sql>;
+  readonly openStore: () => OpenStore | Promise<OpenStore>;
   /** Runs `serve` for each other tab, and never completes. */
   readonly otherTabs: (serve: (tab: Tab) => Observable<unknown>) => Observable<never>;
 }

@@ -21,10 +21,10 @@ import {
 import { PATIENCE_MS } from '../../../bridge/limits.js';
 import { fieldsOf } from '../../../bridge/values.js';
 import { type ClientOptions, readOptions } from '../../../client/options.js';
-import type { Sql } from '../../../store/sql.js';
+import type { OpenStore } from '../../../store/store.js';
 import { type Broadcast, onChannel } from '../broadcast.js';
 import { holding, uniqueName } from '../locks.js';
-import { ofType, type Open, type OpfsStoreSpec, type ToWorker } from '../messages.js';
+import { ofType, type Open, type OpfsStoreSpec, type Snapshot, type ToWorker } from '../messages.js';
 import { unsupported } from '../requirements.js';
 import { type Announcement, idOfStore, storeLocked } from '../shared-store.js';
 import { openMemoryStore } from '../store/memory-store.js';
@@ -80,13 +80,13 @@ export function runWorker(wasm: Promise<BufferSource>): void {
   };
   const functions = new PageFunctions(page);
   const life = uniqueName();
-  let snapshot: Uint8Array | undefined;
+  let snapshot: Snapshot | undefined;
 
   function run({ options, store, isRejoining }: Open, sqlite: Sqlite): Observable<boolean> {
     const tab = { page, functions, options: functions.restore(options) as Tab['options'] };
     if (store.kind === 'opfs') return shareStore(tab, sqlite, store, isRejoining);
     readOptions(tab.options as ClientOptions);
-    const openStore = (): Sql => openMemoryStore(sqlite, store, (bytes) => (snapshot = bytes));
+    const openStore = (): OpenStore => openMemoryStore(sqlite, store, (kept) => (snapshot = kept));
     return own({ ...tab, openStore, otherTabs: () => NEVER });
   }
 

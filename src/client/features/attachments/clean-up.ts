@@ -1,0 +1,46 @@
+import { forkJoin, Observable } from 'rxjs';
+import { firstUnlessAborted } from '../../../core/abort.js';
+import { MINUTE_MS } from '../../../core/durations.js';
+import { asSealstreamError } from '../../../core/errors.js';
+import type { SentFile } from '../../../store/sends.js';
+import { type JobType, queueJob } from '../../outbox/jobs.js';
+import { endJob } from '../../outbox/settle.js';
+import { LocalFiles } from './local-files.js';
+import { attachmentCalls, type TransferDeps } from './requests.js';
+
+/** The outbox queue that tells the Relay what became of uploaded files. */
+export const CLEAN_UP = 'files';
+
+/** A message that left this much later than its files would outlive them on the Relay. */
+const LATE_MS = MINUTE_MS;
+
+/** When a send ends: frees the files of one that reached nobody, and has the Relay keep those of a late one for longer. */
+export function cleanUpAfterSends(deps: TransferDeps, local: LocalFiles): void {
+  const { self, store, events, outbox, request } = deps;
+
+  const telling = (what: 'remove' | 'complete'): JobType => ({
+    onGivenUp: (tx, job) => endJob(deps, tx, job),
+    async perform(job, call) {
+      const tell = ({ id }: SentFile): Observable<unknown> =>
+        request(1, (signal) => attachmentCalls(deps.relay)[what]({ attachmentId: id }, { ...call, signal }));
+      try {
+        await firstUnlessAborted(forkJoin((job.files ?? []).map(tell)), call.signal);
+      } catch (error) {
+        if (asSealstreamError(error).retryable) throw error;
+        if (what === 'complete') deps.report(error);
+      }
+      await store.write((tx) => endJob(deps, tx, job));
+    },
+  });
+  outbox.define({ 'remove-files': telling('remove'), 'renew-files': telling('complete') });
+
+  events.inCommit.sendEnded.listen((tx, { send, hasFailed }) => {
+    const { files, uploadedAt } = send;
+    if (!files) return;
+    const queue = (kind: string): void =>
+      queueJob(deps, tx, { kind, queue: CLEAN_UP, serial: store.nextSerial(), accountId: self.accountId, files });
+    if (uploadedAt === undefined) tx.afterCommit(() => void local.remove(files));
+    if (hasFailed && !outbox.deps.departures.mayHaveLeft(tx, send)) queue('remove-files');
+    else if (uploadedAt !== undefined && tx.stamp - uploadedAt > LATE_MS && !hasFailed) queue('renew-files');
+  });
+}

@@ -1,0 +1,116 @@
+import type { FileSource } from '../../../core/blobs.js';
+import type { Bytes } from '../../../core/bytes.js';
+import { SealstreamError } from '../../../core/errors.js';
+import { FileCipher, newFileSecrets, type Pointer } from '../../../protocol/attachments.js';
+import type { FileWriter } from '../../../store/files.js';
+import type { SentFile } from '../../../store/sends.js';
+import {
+  attachmentId,
+  BYTES_TYPE,
+  CONTENT_BYTES,
+  HASH_BYTES,
+  paddedSize,
+  PART_BYTES,
+  partBytes,
+} from '../../../wire/attachments.js';
+import { inParallel } from '../../concurrency.js';
+import type { Uses } from '../../core.js';
+import { PARTS_IN_FLIGHT } from '../../limits.js';
+import { UPLOADS } from '../messages/draft.js';
+
+/** The encrypted files beside the store, from their writing until no upload needs them. */
+export class LocalFiles {
+  readonly #swept: Promise<unknown>;
+  #removals: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly deps: Uses<'runtime' | 'store' | 'files' | 'report'>) {
+    this.#swept = this.#sweep().catch(deps.report);
+  }
+
+  /** Resolves when all that was to be removed is gone. */
+  get removed(): Promise<unknown> {
+    return this.#removals;
+  }
+
+  /** Encrypts a file, and resolves once it is on disk. After a failure nothing of it is left. */
+  async add(source: FileSource, signal: AbortSignal): Promise<Pointer> {
+    const { size, type, name } = source;
+    const { id, key } = newFileSecrets();
+    await this.#swept;
+    try {
+      const writer = await this.deps.files.create(id);
+      const digest = await this.#encrypt(source, new FileCipher({ key, size }), writer, signal).finally(() =>
+        writer.close(),
+      );
+      return { id, size, contentType: type || BYTES_TYPE, ...(name && { name }), key, digest };
+    } catch (error) {
+      await this.remove([{ id }]);
+      throw error;
+    }
+  }
+
+  async part({ id, size }: SentFile, index: number): Promise<Bytes> {
+    const padded = paddedSize(size);
+    const bytes = await this.deps.files.read(id, offsetOf(padded, index), partBytes(padded, index) ?? 0);
+    if (bytes) return bytes;
+    throw new SealstreamError(
+      'ATTACHMENT_UNREADABLE',
+      "An attachment's encrypted copy is missing from beside the store",
+    );
+  }
+
+  /** It never rejects. */
+  remove(files: readonly Pick<SentFile, 'id'>[]): Promise<unknown> {
+    const removals = files.map(({ id }) => this.deps.files.remove(id).catch(this.deps.report));
+    return (this.#removals = Promise.all([this.#removals, ...removals]).then(() => undefined));
+  }
+
+  async #encrypt(source: FileSource, cipher: FileCipher, writer: FileWriter, signal: AbortSignal): Promise<string> {
+    const { hold } = this.deps.runtime;
+    const { lastPart, paddedSize } = cipher;
+    const hashes = new Uint8Array(lastPart * HASH_BYTES);
+    await inParallel(lastPart, PARTS_IN_FLIGHT, async (index) => {
+      signal.throwIfAborted();
+      const { part, hash } = await hold(
+        readContent(source, index).then((content) => cipher.encryptPart(index, content)),
+      );
+      hashes.set(hash, index * HASH_BYTES);
+      await writer.write(offsetOf(paddedSize, index), part);
+    });
+    const { part, digest } = await hold(cipher.encryptHashes(hashes));
+    await writer.write(offsetOf(paddedSize, lastPart), part);
+    await writer.sync();
+    return digest;
+  }
+
+  /** A crash leaves files whose send was never stored, or is over. */
+  async #sweep(): Promise<void> {
+    const ids = (await this.deps.files.list()).filter((name) => attachmentId.is(name));
+    if (ids.length === 0) return;
+    const { jobs, sends } = this.deps.store.read();
+    const needed = new Set(
+      jobs.serialsIn(UPLOADS).flatMap((serial) => sends.get(serial)?.files?.map(({ id }) => id) ?? []),
+    );
+    await this.remove(ids.filter((id) => !needed.has(id)).map((id) => ({ id })));
+  }
+}
+
+/** The parts lie one after another, and only the last with content is short. */
+function offsetOf(padded: number, index: number): number {
+  return index === 0 ? 0 : (index - 1) * PART_BYTES + (partBytes(padded, index - 1) ?? 0);
+}
+
+async function readContent(source: FileSource, index: number): Promise<Bytes> {
+  const start = index * CONTENT_BYTES;
+  const end = Math.min(start + CONTENT_BYTES, source.size);
+  if (start >= end) return new Uint8Array();
+  let cause: unknown;
+  try {
+    const content = await source.slice(start, end).arrayBuffer();
+    if (content.byteLength === end - start) return new Uint8Array(content);
+  } catch (error) {
+    cause = error;
+  }
+  const message = 'An attachment could not be read: its file has changed or gone since it was opened. Nothing was sent';
+  throw new SealstreamError('ATTACHMENT_UNREADABLE', message, { cause });
+}

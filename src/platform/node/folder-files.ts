@@ -1,0 +1,31 @@
+import { mkdir, open, readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { ifMissing, syncFolder } from '../../disk/folders.js';
+import type { Files } from '../../store/files.js';
+import { OWNER_ONLY } from './store-lock.js';
+
+/** A file for each attachment, in a folder that is made when the first one comes. */
+export function folderFiles(folder: string): Files {
+  return {
+    async create(id) {
+      await mkdir(folder, { recursive: true, mode: 0o700 });
+      const file = await open(join(folder, id), 'w', OWNER_ONLY);
+      return {
+        async write(offset, bytes) {
+          // A disk that fills up takes less than it is given, and only the next write says why.
+          for (let done = 0; done < bytes.length;)
+            done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
+        },
+        sync: async () => void (await Promise.all([file.sync(), syncFolder(folder), syncFolder(dirname(folder))])),
+        close: () => file.close(),
+      };
+    },
+    async read(id, offset, length) {
+      const file = await open(join(folder, id)).catch(ifMissing(undefined));
+      const result = await file?.read(Buffer.allocUnsafeSlow(length), 0, length, offset).finally(() => file.close());
+      return result?.bytesRead === length ? result.buffer : undefined;
+    },
+    remove: (id) => rm(join(folder, id), { force: true }),
+    list: () => readdir(folder).catch(ifMissing([])),
+  };
+}

@@ -1,0 +1,115 @@
+// The encryption of attachments: the STREAM construction of Hoang, Reyhanitabar, Rogaway and Vizár, over AES-256-GCM.
+// docs/attachments.md describes the format.
+
+import { bytesToHex, concatBytes, equalBytes } from '@noble/ciphers/utils.js';
+import { type Bytes, fromBase64, toBase64, viewOf } from '../core/bytes.js';
+import { SealstreamError } from '../core/errors.js';
+import {
+  attachmentId,
+  CONTENT_BYTES,
+  HASH_BYTES,
+  lastPartOf,
+  MAX_FILE_BYTES,
+  paddedSize,
+  partBytes,
+} from '../wire/attachments.js';
+import { type Codec, integer, shape, text } from '../wire/codec.js';
+import { MAX_CONTENT_TYPE_LENGTH, MAX_FILE_NAME_LENGTH } from './limits.js';
+import { randomBytes } from './random.js';
+
+/** What a message says of one file. */
+export interface Pointer {
+  readonly id: string;
+  /** Without the padding. */
+  readonly size: number;
+  readonly contentType: string;
+  readonly name?: string;
+  readonly key: string;
+  /** Of the list of the parts' hashes. GCM alone would let anyone who has the key forge a part. */
+  readonly digest: string;
+}
+
+const KEY_BYTES = 32;
+const NONCE_BYTES = 12;
+const base64Of32Bytes = text(44, 44, /^[A-Za-z0-9+/]+=$/);
+
+export const pointer: Codec<Pointer> = shape(
+  {
+    id: attachmentId,
+    size: integer(1, MAX_FILE_BYTES),
+    contentType: text(0, MAX_CONTENT_TYPE_LENGTH),
+    key: base64Of32Bytes,
+    digest: base64Of32Bytes,
+  },
+  { name: text(0, MAX_FILE_NAME_LENGTH) },
+);
+
+export const newFileSecrets = (): Pick<Pointer, 'id' | 'key'> => ({
+  id: bytesToHex(randomBytes(16)),
+  key: toBase64(randomBytes(KEY_BYTES)),
+});
+
+export function invalidAttachment(problem: string): SealstreamError {
+  return new SealstreamError('ATTACHMENT_INVALID', `The attachment is not what its message says: ${problem}`);
+}
+
+const sha256 = async (bytes: Bytes): Promise<Bytes> => new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
+
+/** Encrypts and decrypts the parts of one file, in any order. */
+export class FileCipher {
+  readonly paddedSize: number;
+  /** The index of the list of hashes, and so the number of parts with content. */
+  readonly lastPart: number;
+  readonly #size = new Uint8Array(8);
+  readonly #key: Promise<CryptoKey>;
+
+  constructor({ key, size }: Pick<Pointer, 'key' | 'size'>) {
+    this.paddedSize = paddedSize(size);
+    this.lastPart = lastPartOf(this.paddedSize);
+    viewOf(this.#size).setBigUint64(0, BigInt(size));
+    this.#key = crypto.subtle.importKey('raw', fromBase64(key), 'AES-GCM', false, ['encrypt', 'decrypt']);
+  }
+
+  /** `content` is the file's bytes for this part. Where the file has ended, zeros are added. */
+  async encryptPart(index: number, content: Bytes): Promise<{ part: Bytes; hash: Bytes }> {
+    const missing = Math.min(CONTENT_BYTES, this.paddedSize - index * CONTENT_BYTES) - content.length;
+    const padded = missing > 0 ? concatBytes(content, new Uint8Array(missing)) : content;
+    const [part, hash] = await Promise.all([this.#encrypt(index, padded), sha256(padded)]);
+    return { part, hash };
+  }
+
+  async encryptHashes(hashes: Bytes): Promise<{ part: Bytes; digest: string }> {
+    return { part: await this.#encrypt(this.lastPart, hashes), digest: toBase64(await sha256(hashes)) };
+  }
+
+  decryptHashes(part: Bytes, digest: string): Promise<Bytes> {
+    return this.#decrypt(this.lastPart, part, fromBase64(digest));
+  }
+
+  /** Gives the content with its padding. */
+  decryptPart(index: number, part: Bytes, hashes: Bytes): Promise<Bytes> {
+    return this.#decrypt(index, part, hashes.subarray(index * HASH_BYTES, (index + 1) * HASH_BYTES));
+  }
+
+  async #encrypt(index: number, content: Bytes): Promise<Bytes> {
+    return new Uint8Array(await crypto.subtle.encrypt(this.#parameters(index), await this.#key, content));
+  }
+
+  async #decrypt(index: number, part: Bytes, hash: Bytes): Promise<Bytes> {
+    if (part.length !== partBytes(this.paddedSize, index)) throw invalidAttachment(`part ${index} has the wrong size`);
+    const decrypted = await crypto.subtle
+      .decrypt(this.#parameters(index), await this.#key, part)
+      .catch(() => undefined);
+    const content = decrypted && new Uint8Array(decrypted);
+    if (content && equalBytes(await sha256(content), hash)) return content;
+    throw invalidAttachment(`part ${index} fails its check`);
+  }
+
+  /** The nonce needs no random prefix, since a key serves one file. */
+  #parameters(index: number): AesGcmParams {
+    const iv = new Uint8Array(NONCE_BYTES);
+    viewOf(iv).setUint32(NONCE_BYTES - 5, index);
+    iv[NONCE_BYTES - 1] = Number(index === this.lastPart);
+    return { name: 'AES-GCM', iv, additionalData: this.#size };
+  }
+}
