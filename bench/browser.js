@@ -60,6 +60,8 @@ const inChromium = (sealed, work) =>
       executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium',
       args: ['--no-sandbox', '--disable-gpu'],
       userDataDir: join(folder, 'profile'),
+      // Otherwise the body of every request is copied to this process.
+      networkEnabled: false,
     });
     const { server, sizes, origin } = await startSite();
     async function onRelay(url) {

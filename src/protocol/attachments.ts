@@ -4,15 +4,7 @@
 import { bytesToHex, concatBytes, equalBytes } from '@noble/ciphers/utils.js';
 import { type Bytes, fromBase64, toBase64, viewOf } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
-import {
-  attachmentId,
-  CONTENT_BYTES,
-  HASH_BYTES,
-  lastPartOf,
-  MAX_FILE_BYTES,
-  paddedSize,
-  partBytes,
-} from '../wire/attachments.js';
+import { attachmentId, HASH_BYTES, type Layout, layoutOf, MAX_FILE_BYTES, paddedSize } from '../wire/attachments.js';
 import { type Codec, integer, shape, text } from '../wire/codec.js';
 import { MAX_CONTENT_TYPE_LENGTH, MAX_FILE_NAME_LENGTH } from './limits.js';
 import { randomBytes } from './random.js';
@@ -57,33 +49,31 @@ const sha256 = async (bytes: Bytes): Promise<Bytes> => new Uint8Array(await cryp
 
 /** Encrypts and decrypts the parts of one file, in any order. */
 export class FileCipher {
-  readonly paddedSize: number;
-  /** The index of the list of hashes, and so the number of parts with content. */
-  readonly lastPart: number;
+  readonly layout: Layout;
   readonly #size = new Uint8Array(8);
   readonly #key: Promise<CryptoKey>;
 
   constructor({ key, size }: Pick<Pointer, 'key' | 'size'>) {
-    this.paddedSize = paddedSize(size);
-    this.lastPart = lastPartOf(this.paddedSize);
+    this.layout = layoutOf(paddedSize(size));
     viewOf(this.#size).setBigUint64(0, BigInt(size));
     this.#key = crypto.subtle.importKey('raw', fromBase64(key), 'AES-GCM', false, ['encrypt', 'decrypt']);
   }
 
   /** `content` is the file's bytes for this part. Where the file has ended, zeros are added. */
   async encryptPart(index: number, content: Bytes): Promise<{ part: Bytes; hash: Bytes }> {
-    const missing = Math.min(CONTENT_BYTES, this.paddedSize - index * CONTENT_BYTES) - content.length;
+    const { contentBytes, paddedSize } = this.layout;
+    const missing = Math.min(contentBytes, paddedSize - index * contentBytes) - content.length;
     const padded = missing > 0 ? concatBytes(content, new Uint8Array(missing)) : content;
     const [part, hash] = await Promise.all([this.#encrypt(index, padded), sha256(padded)]);
     return { part, hash };
   }
 
   async encryptHashes(hashes: Bytes): Promise<{ part: Bytes; digest: string }> {
-    return { part: await this.#encrypt(this.lastPart, hashes), digest: toBase64(await sha256(hashes)) };
+    return { part: await this.#encrypt(this.layout.lastPart, hashes), digest: toBase64(await sha256(hashes)) };
   }
 
   decryptHashes(part: Bytes, digest: string): Promise<Bytes> {
-    return this.#decrypt(this.lastPart, part, fromBase64(digest));
+    return this.#decrypt(this.layout.lastPart, part, fromBase64(digest));
   }
 
   /** Gives the content with its padding. */
@@ -96,7 +86,7 @@ export class FileCipher {
   }
 
   async #decrypt(index: number, part: Bytes, hash: Bytes): Promise<Bytes> {
-    if (part.length !== partBytes(this.paddedSize, index)) throw invalidAttachment(`part ${index} has the wrong size`);
+    if (part.length !== this.layout.partBytes(index)) throw invalidAttachment(`part ${index} has the wrong size`);
     const decrypted = await crypto.subtle
       .decrypt(this.#parameters(index), await this.#key, part)
       .catch(() => undefined);
@@ -109,7 +99,7 @@ export class FileCipher {
   #parameters(index: number): AesGcmParams {
     const iv = new Uint8Array(NONCE_BYTES);
     viewOf(iv).setUint32(NONCE_BYTES - 5, index);
-    iv[NONCE_BYTES - 1] = Number(index === this.lastPart);
+    iv[NONCE_BYTES - 1] = Number(index === this.layout.lastPart);
     return { name: 'AES-GCM', iv, additionalData: this.#size };
   }
 }

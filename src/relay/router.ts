@@ -1,6 +1,6 @@
 import type { Bytes } from '../core/bytes.js';
 import { hasCode, SealstreamError } from '../core/errors.js';
-import { FIELDS_HEADER, PART_BYTES } from '../wire/attachments.js';
+import { FIELDS_HEADER, MAX_PART_BYTES } from '../wire/attachments.js';
 import { parseJson, refusedField } from '../wire/codec.js';
 import { parseWithin } from '../wire/json.js';
 import { BODY_VALUES } from '../wire/limits.js';
@@ -84,7 +84,7 @@ export function createRouter(
     const caller = route.access === 'device' ? await identify(request) : undefined;
     const maxBytes =
       route.binary === 'request'
-        ? PART_BYTES
+        ? MAX_PART_BYTES
         : Math.min(BODY_BYTES[name] ?? ORDINARY_BODY_BYTES, context.settings.limits.requestBytes);
     const body = await readRequest(request, route, maxBytes);
     const spendClaims = (count: number): void =>

@@ -2,11 +2,12 @@ import * as t from 'io-ts';
 import type { Bytes } from '../core/bytes.js';
 import { checked, type Codec, integer, list, text } from './codec.js';
 
-/** Every part of a file's content but the last has this size. It passes a proxy that takes bodies of 1 MiB. */
-export const PART_BYTES = 512 * 1024;
+/** It passes a proxy that takes bodies of 1 MiB. */
+export const MAX_PART_BYTES = 1020 * 1024;
+/** For a file of up to `SMALL_FILE_BYTES`. Such a part meets its deadline on a link of 10 KB/s. */
+const SMALL_PART_BYTES = 256 * 1024;
+const SMALL_FILE_BYTES = 16 * 1024 * 1024;
 const TAG_BYTES = 16;
-/** What a full part holds once it is decrypted. */
-export const CONTENT_BYTES = PART_BYTES - TAG_BYTES;
 export const HASH_BYTES = 32;
 /** The most that an operator can allow. The hashes of such a file still fit in one part. */
 export const MAX_FILE_BYTES = 4 * 1024 ** 3;
@@ -22,14 +23,28 @@ export function paddedSize(size: number): number {
   return Math.ceil(size / step) * step;
 }
 
-/** The parts of a file's content are numbered from 0. The part after them, the last, lists their hashes. */
-export const lastPartOf = (padded: number): number => Math.ceil(padded / CONTENT_BYTES);
+/** How a padded file is cut up. The parts with its content are numbered from 0, and the last part lists their hashes. */
+export interface Layout {
+  readonly paddedSize: number;
+  /** What a full part holds once it is decrypted. */
+  readonly contentBytes: number;
+  /** The index of the list of hashes, and so the number of parts with content. */
+  readonly lastPart: number;
+  /** The size of an encrypted part, or 0 if the file has no such part. */
+  partBytes(index: number): number;
+  /** Where a part starts, if all lie one after another. */
+  offsetOf(index: number): number;
+}
 
-/** The size of an encrypted part, or undefined if the file has no such part. */
-export function partBytes(padded: number, index: number): number | undefined {
-  const last = lastPartOf(padded);
-  if (index > last) return undefined;
-  return TAG_BYTES + (index === last ? last * HASH_BYTES : Math.min(CONTENT_BYTES, padded - index * CONTENT_BYTES));
+export function layoutOf(paddedSize: number): Layout {
+  const contentBytes = (paddedSize > SMALL_FILE_BYTES ? MAX_PART_BYTES : SMALL_PART_BYTES) - TAG_BYTES;
+  const lastPart = Math.ceil(paddedSize / contentBytes);
+  const offsetOf = (index: number): number => Math.min(index * contentBytes, paddedSize) + index * TAG_BYTES;
+  function partBytes(index: number): number {
+    if (index < lastPart) return offsetOf(index + 1) - offsetOf(index);
+    return index === lastPart ? lastPart * HASH_BYTES + TAG_BYTES : 0;
+  }
+  return { paddedSize, contentBytes, lastPart, partBytes, offsetOf };
 }
 
 export interface FileRef {
@@ -58,5 +73,5 @@ export const fileRef: Codec<FileRef> = t.type({ attachmentId });
 export const newFile: Codec<NewFile> = t.type({ attachmentId, paddedSize: integer(1) });
 export const partRef: Codec<PartRef> = t.type({ attachmentId, index });
 export const part: Codec<Part> = t.type({ attachmentId, index, bytes: partContent });
-export const partIndexes = list(index, 0, lastPartOf(MAX_FILE_BYTES) + 1);
+export const partIndexes = list(index, 0, Math.ceil(MAX_FILE_BYTES / (MAX_PART_BYTES - TAG_BYTES)) + 1);
 export const fileLimit = integer(1);

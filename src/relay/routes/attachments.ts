@@ -1,6 +1,6 @@
 import { DAY_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
-import { lastPartOf, type NewFile, paddedSize, partBytes } from '../../wire/attachments.js';
+import { layoutOf, type NewFile, paddedSize } from '../../wire/attachments.js';
 import type { PartStorage } from '../attachments/port.js';
 import type { Context } from '../context.js';
 import { lockOwnAccount } from '../directory.js';
@@ -90,7 +90,7 @@ export function attachmentRoutes(context: Context): Handlers<Names> {
 
     async uploadPart({ attachmentId, index, bytes }, { caller }) {
       const file = await current(storage, attachmentId, caller);
-      if (bytes.length !== partBytes(file.paddedSize, index)) throw misfit();
+      if (bytes.length === 0 || bytes.length !== layoutOf(file.paddedSize).partBytes(index)) throw misfit();
       if (file.state === 'complete') return {};
       await parts().put(attachmentId, index, bytes);
       count('attachmentBytesUploaded', bytes.length);
@@ -101,7 +101,7 @@ export function attachmentRoutes(context: Context): Handlers<Names> {
 
     async completeFile({ attachmentId }, { caller }) {
       const file = await current(storage, attachmentId, caller);
-      if ((await parts().list(attachmentId)).length <= lastPartOf(file.paddedSize)) throw incomplete();
+      if ((await parts().list(attachmentId)).length <= layoutOf(file.paddedSize).lastPart) throw incomplete();
       const changed = await storage.write((tx) =>
         tx.all(COMPLETE, clock.runningTime() + settings.retentionMs, attachmentId),
       );
@@ -122,7 +122,7 @@ export function attachmentRoutes(context: Context): Handlers<Names> {
     async downloadPart({ attachmentId, index }) {
       const file = await current(storage, attachmentId);
       if (file.state !== 'complete') throw incomplete();
-      if (index > lastPartOf(file.paddedSize)) throw misfit();
+      if (index > layoutOf(file.paddedSize).lastPart) throw misfit();
       const bytes = await parts().get(attachmentId, index);
       if (!bytes) throw gone();
       count('attachmentBytesDownloaded', bytes.length);

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
 /** A part stays in memory until its reader has taken it, so together they hold 256 MiB at most. */
-const OPEN_DOWNLOADS = 512;
+const OPEN_DOWNLOADS = 256;
 
 /** Tells whether there is room to answer one more download. A connection has one at a time, as no client pipelines. */
 export function downloadGate(

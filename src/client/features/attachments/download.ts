@@ -2,7 +2,7 @@ import { firstValueFrom, merge, Observable, takeUntil } from 'rxjs';
 import { aborted, failOnAbort } from '../../../core/abort.js';
 import type { Bytes } from '../../../core/bytes.js';
 import { FileCipher, type Pointer } from '../../../protocol/attachments.js';
-import { CONTENT_BYTES } from '../../../wire/attachments.js';
+import { layoutOf, paddedSize } from '../../../wire/attachments.js';
 import type { Attachment, Attachments } from '../../api.js';
 import { DOWNLOAD_TRIES, PARTS_IN_FLIGHT } from '../../limits.js';
 import { readDownload } from './input.js';
@@ -29,12 +29,12 @@ async function openParts(
     return part as Bytes;
   }
 
-  const hashes = fetchPart(cipher.lastPart).then((part) => hold(cipher.decryptHashes(part, file.digest)));
+  const hashes = fetchPart(cipher.layout.lastPart).then((part) => hold(cipher.decryptHashes(part, file.digest)));
   const ahead: Promise<Bytes>[] = [];
   let next = first;
 
   function fetchAhead(count: number): void {
-    while (ahead.length < count && next < cipher.lastPart) {
+    while (ahead.length < count && next < cipher.layout.lastPart) {
       const index = next++;
       const content = Promise.all([fetchPart(index), hashes]).then((both) => hold(cipher.decryptPart(index, ...both)));
       // Its failure counts only when its turn comes.
@@ -73,11 +73,12 @@ export async function download(
   };
   const tell = (bytes: number): void => deps.transfers$.next({ id, direction: 'down', bytes, size });
 
-  const first = Math.floor(offset / CONTENT_BYTES);
+  const { contentBytes } = layoutOf(paddedSize(size));
+  const first = Math.floor(offset / contentBytes);
   const parts = await openParts(deps, file, first, merge(failOnAbort(call.signal), failOnAbort(ended.signal))).catch(
     failing,
   );
-  let position = first * CONTENT_BYTES;
+  let position = first * contentBytes;
   tell(offset);
 
   /** Parts that hold only padding are fetched too, or the Relay would learn the true size. */

@@ -4,15 +4,7 @@ import { SealstreamError } from '../../../core/errors.js';
 import { FileCipher, newFileSecrets, type Pointer } from '../../../protocol/attachments.js';
 import type { FileWriter } from '../../../store/files.js';
 import type { SentFile } from '../../../store/sends.js';
-import {
-  attachmentId,
-  BYTES_TYPE,
-  CONTENT_BYTES,
-  HASH_BYTES,
-  paddedSize,
-  PART_BYTES,
-  partBytes,
-} from '../../../wire/attachments.js';
+import { attachmentId, BYTES_TYPE, HASH_BYTES, layoutOf, paddedSize } from '../../../wire/attachments.js';
 import { inParallel } from '../../concurrency.js';
 import type { Uses } from '../../core.js';
 import { PARTS_IN_FLIGHT } from '../../limits.js';
@@ -50,8 +42,8 @@ export class LocalFiles {
   }
 
   async part({ id, size }: SentFile, index: number): Promise<Bytes> {
-    const padded = paddedSize(size);
-    const bytes = await this.deps.files.read(id, offsetOf(padded, index), partBytes(padded, index) ?? 0);
+    const layout = layoutOf(paddedSize(size));
+    const bytes = await this.deps.files.read(id, layout.offsetOf(index), layout.partBytes(index));
     if (bytes) return bytes;
     throw new SealstreamError(
       'ATTACHMENT_UNREADABLE',
@@ -67,18 +59,19 @@ export class LocalFiles {
 
   async #encrypt(source: FileSource, cipher: FileCipher, writer: FileWriter, signal: AbortSignal): Promise<string> {
     const { hold } = this.deps.runtime;
-    const { lastPart, paddedSize } = cipher;
+    const { layout } = cipher;
+    const { lastPart, contentBytes } = layout;
     const hashes = new Uint8Array(lastPart * HASH_BYTES);
     await inParallel(lastPart, PARTS_IN_FLIGHT, async (index) => {
       signal.throwIfAborted();
       const { part, hash } = await hold(
-        readContent(source, index).then((content) => cipher.encryptPart(index, content)),
+        readContent(source, index * contentBytes, contentBytes).then((content) => cipher.encryptPart(index, content)),
       );
       hashes.set(hash, index * HASH_BYTES);
-      await writer.write(offsetOf(paddedSize, index), part);
+      await writer.write(layout.offsetOf(index), part);
     });
     const { part, digest } = await hold(cipher.encryptHashes(hashes));
-    await writer.write(offsetOf(paddedSize, lastPart), part);
+    await writer.write(layout.offsetOf(lastPart), part);
     await writer.sync();
     return digest;
   }
@@ -95,14 +88,8 @@ export class LocalFiles {
   }
 }
 
-/** The parts lie one after another, and only the last with content is short. */
-function offsetOf(padded: number, index: number): number {
-  return index === 0 ? 0 : (index - 1) * PART_BYTES + (partBytes(padded, index - 1) ?? 0);
-}
-
-async function readContent(source: FileSource, index: number): Promise<Bytes> {
-  const start = index * CONTENT_BYTES;
-  const end = Math.min(start + CONTENT_BYTES, source.size);
+async function readContent(source: FileSource, start: number, maxBytes: number): Promise<Bytes> {
+  const end = Math.min(start + maxBytes, source.size);
   if (start >= end) return new Uint8Array();
   let cause: unknown;
   try {

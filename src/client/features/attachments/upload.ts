@@ -17,7 +17,7 @@ import { hasCode, SealstreamError } from '../../../core/errors.js';
 import type { Job } from '../../../store/jobs.js';
 import type { Send, SentFile } from '../../../store/sends.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
-import { lastPartOf, paddedSize } from '../../../wire/attachments.js';
+import { layoutOf, paddedSize } from '../../../wire/attachments.js';
 import type { Tx } from '../../client-store.js';
 import { PARTS_IN_FLIGHT, UPLOAD_TRIES } from '../../limits.js';
 import { type JobType, queueJob } from '../../outbox/jobs.js';
@@ -61,7 +61,7 @@ function upload(
 
   function missingParts(file: SentFile, stored: ReadonlySet<number>): Observable<unknown>[] {
     const { id, size } = file;
-    const count = lastPartOf(paddedSize(size)) + 1;
+    const count = layoutOf(paddedSize(size)).lastPart + 1;
     const missing = Array.from({ length: count }, (_, index) => index).filter((index) => !stored.has(index));
     let done = count - missing.length;
     const tell = (): void =>
