@@ -5,6 +5,7 @@ import { storeFailed } from './sql.js';
 
 /** A file that is being written. */
 export interface FileWriter {
+  /** It must not keep `bytes`, which are freed afterwards. */
   write(offset: number, bytes: Bytes): Promise<void>;
   /** Resolves once all that was written would survive a power cut. */
   sync(): Promise<void>;
@@ -30,7 +31,11 @@ export function memoryFiles(files: FilesInMemory = new Map()): Files {
     create(id) {
       const parts = new Map<number, Bytes>();
       files.set(id, parts);
-      return Promise.resolve({ write: (offset, bytes) => (parts.set(offset, bytes), done()), sync: done, close: done });
+      return Promise.resolve({
+        write: (offset, bytes) => (parts.set(offset, bytes.slice()), done()),
+        sync: done,
+        close: done,
+      });
     },
     read: (id, offset) => Promise.resolve(files.get(id)?.get(offset)?.slice()),
     remove: (id) => (files.delete(id), done()),

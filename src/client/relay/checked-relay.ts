@@ -65,7 +65,9 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
     attachments: attachments && {
       limit: checked(attachments, 'limit', fileLimit),
       create: checked(attachments, 'create', partIndexes),
-      upload: checked(attachments, 'upload', t.unknown),
+      // It gets bytes of its own, which it may keep.
+      upload: (part, call) =>
+        checked(attachments, 'upload', t.unknown)({ ...part, bytes: new Uint8Array(part.bytes) }, call),
       complete: checked(attachments, 'complete', t.unknown),
       remove: checked(attachments, 'remove', t.unknown),
       download: checked(attachments, 'download', partContent),

@@ -5,7 +5,7 @@ import { reasonOf } from '../storage/failures.js';
 
 /** Where the encrypted parts of attachments lie. The database says whose they are, and for how long. */
 export interface PartStorage {
-  /** Resolves once the part would survive a power cut. A part is stored whole or not at all. */
+  /** Resolves once the part would survive a power cut. A part is stored whole or not at all. `bytes` are freed afterwards. */
   put(id: string, index: number, bytes: Bytes): Promise<void>;
   get(id: string, index: number): Promise<Bytes | undefined>;
   /** The indexes of the parts that a file has. */

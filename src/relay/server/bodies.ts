@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { SealstreamError } from '../../core/errors.js';
+import { free } from '../../core/free.js';
 import { busy, requestTooLarge } from '../responses.js';
 
 /** What all the bodies that are still arriving, or waiting to be parsed, may hold together. Small ones pass even then. */
@@ -11,10 +12,14 @@ const SMALL_BYTES = 64 * 1024;
 const CHUNKS_PER_BLOCK = 256;
 
 /** `count` is told the size of each chunk, and gives the bytes that all requests hold. */
-function receive(request: IncomingMessage, maxBytes: number, count: (bytes: number) => number): Promise<Buffer[]> {
+function receive(
+  request: IncomingMessage,
+  maxBytes: number,
+  count: (bytes: number) => number,
+): Promise<Buffer<ArrayBuffer>[]> {
   return new Promise((resolve, reject) => {
-    const blocks: Buffer[] = [];
-    const chunks: Buffer[] = [];
+    const blocks: Buffer<ArrayBuffer>[] = [];
+    const chunks: Buffer<ArrayBuffer>[] = [];
     let bytes = 0;
     const settle = (error?: SealstreamError): void => {
       request.off('data', take).off('end', settle).off('close', cutShort);
@@ -22,7 +27,7 @@ function receive(request: IncomingMessage, maxBytes: number, count: (bytes: numb
       else resolve([...blocks, ...chunks]);
     };
     const cutShort = (): void => settle(new SealstreamError('INVALID_REQUEST', 'The request was cut short'));
-    const take = (chunk: Buffer): void => {
+    const take = (chunk: Buffer<ArrayBuffer>): void => {
       if (chunks.push(chunk) === CHUNKS_PER_BLOCK) blocks.push(Buffer.concat(chunks.splice(0)));
       bytes += chunk.length;
       const allBytes = count(chunk.length);
@@ -65,7 +70,12 @@ export function bodyReader(): (
     try {
       const chunks = await receive(request, maxBytes, (more) => ((bytes += more), (bufferedBytes += more)));
       if (bytes > SMALL_BYTES) await claimHeap(bytes, answered);
-      return Buffer.concat(chunks);
+      const body = Buffer.concat(chunks);
+      if (bytes > SMALL_BYTES) {
+        free(...chunks);
+        void answered.then(() => free(body));
+      }
+      return body;
     } finally {
       bufferedBytes -= bytes;
     }

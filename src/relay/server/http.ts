@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { SealstreamError } from '../../core/errors.js';
+import { free } from '../../core/free.js';
 import type { Logger } from '../../core/logger.js';
 import { ORIGIN_PATH } from '../../wire/connection.js';
 import { isSameSecret } from '../auth/secrets.js';
@@ -81,7 +82,9 @@ export function httpListener(front: Front): RequestListener {
       .then(({ status, headers, body, bytes = Buffer.from(body) }) => {
         if (front.isClosing()) response.setHeader('connection', 'close');
         const cors = corsHeaders(options.corsOrigins, request.headers.origin);
-        response.writeHead(status, { ...headers, ...cors, 'content-length': bytes.length }).end(bytes);
+        response
+          .writeHead(status, { ...headers, ...cors, 'content-length': bytes.length })
+          .end(bytes, route === 'downloadPart' ? () => free(bytes) : undefined);
         const durationMs = performance.now() - startedAt;
         metrics.answered(route, status, durationMs);
         logger.debug({ route, status, durationMs }, 'Answered a request');

@@ -47,7 +47,8 @@ export function worldRequests(from: Endpoint, wires: Wires): Network['request'] 
   return (request) =>
     new Observable((client) => {
       if (!machine.isAlive()) return undefined;
-      const { url, sealed, headers, body: content = '' } = request;
+      const { url, sealed, headers, body = '' } = request;
+      const content = typeof body === 'string' ? body : new Uint8Array(body);
       let isOffline = false;
       const end = (outcome: Outcome): void => {
         if (outcome === 'hung') return;

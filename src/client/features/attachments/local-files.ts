@@ -1,6 +1,7 @@
 import type { FileSource } from '../../../core/blobs.js';
 import type { Bytes } from '../../../core/bytes.js';
 import { SealstreamError } from '../../../core/errors.js';
+import { free } from '../../../core/free.js';
 import { FileCipher, newFileSecrets, type Pointer } from '../../../protocol/attachments.js';
 import type { FileWriter } from '../../../store/files.js';
 import type { SentFile } from '../../../store/sends.js';
@@ -64,11 +65,11 @@ export class LocalFiles {
     const hashes = new Uint8Array(lastPart * HASH_BYTES);
     await inParallel(lastPart, PARTS_IN_FLIGHT, async (index) => {
       signal.throwIfAborted();
-      const { part, hash } = await hold(
-        readContent(source, index * contentBytes, contentBytes).then((content) => cipher.encryptPart(index, content)),
-      );
+      const content = await hold(readContent(source, index * contentBytes, contentBytes));
+      const { part, hash } = await hold(cipher.encryptPart(index, content));
       hashes.set(hash, index * HASH_BYTES);
       await writer.write(layout.offsetOf(index), part);
+      free(content, part);
     });
     const { part, digest } = await hold(cipher.encryptHashes(hashes));
     await writer.write(layout.offsetOf(lastPart), part);

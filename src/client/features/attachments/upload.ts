@@ -14,6 +14,7 @@ import {
 } from 'rxjs';
 import { firstUnlessAborted } from '../../../core/abort.js';
 import { hasCode, SealstreamError } from '../../../core/errors.js';
+import { free } from '../../../core/free.js';
 import type { Job } from '../../../store/jobs.js';
 import type { Send, SentFile } from '../../../store/sends.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
@@ -66,8 +67,11 @@ function upload(
     let done = count - missing.length;
     const tell = (): void =>
       transfers$.next({ id, direction: 'up', bytes: Math.floor((size * done) / count), size, clientMessageId });
-    const send = async (index: number, signal: AbortSignal): Promise<unknown> =>
-      relay.upload({ attachmentId: id, index, bytes: await local.part(file, index) }, { ...call, signal });
+    async function send(index: number, signal: AbortSignal): Promise<void> {
+      const bytes = await local.part(file, index);
+      await relay.upload({ attachmentId: id, index, bytes }, { ...call, signal });
+      free(bytes);
+    }
     tell();
     return missing.map((index) =>
       request(UPLOAD_TRIES, (signal) => send(index, signal)).pipe(tap(() => (done++, tell()))),
