@@ -65,12 +65,12 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
     attachments: attachments && {
       limit: checked(attachments, 'limit', fileLimit),
       create: checked(attachments, 'create', partIndexes),
-      // It gets bytes of its own, which it may keep.
+      // The client frees the bytes of parts, so a relay that keeps them must have others.
       upload: (part, call) =>
         checked(attachments, 'upload', t.unknown)({ ...part, bytes: new Uint8Array(part.bytes) }, call),
+      download: async (part, call) => new Uint8Array(await checked(attachments, 'download', partContent)(part, call)),
       complete: checked(attachments, 'complete', t.unknown),
       remove: checked(attachments, 'remove', t.unknown),
-      download: checked(attachments, 'download', partContent),
     },
     devices: devices && {
       createLink: checked(devices, 'createLink', t.unknown),

@@ -2,6 +2,7 @@ import type { ClientRequestArgs } from 'node:http';
 import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
 import { Agent, type Dispatcher } from 'undici';
 import { WebSocket } from 'ws';
+import { free } from '../../core/free.js';
 import { SOCKET_FLUSH_MS } from '../../transport/limits.js';
 import {
   bodyOf,
@@ -75,7 +76,7 @@ function exchange(agent: Agent, request: HttpRequest): Observable<HttpResponse> 
   const { url, method, headers, body } = request;
   return new Observable((subscriber) => {
     const { origin, pathname: path } = new URL(url);
-    const chunks: Buffer[] = [];
+    const chunks: Buffer<ArrayBuffer>[] = [];
     let bytes = 0;
     let head: Omit<HttpResponse, 'body'> = { status: 0 };
     let type: unknown;
@@ -94,14 +95,16 @@ function exchange(agent: Agent, request: HttpRequest): Observable<HttpResponse> 
           type = answered['content-type'];
         },
         onResponseData(_, chunk) {
-          chunks.push(chunk);
+          chunks.push(chunk as Buffer<ArrayBuffer>);
           if ((bytes += chunk.length) > RESPONSE_BYTES) subscriber.error(responseTooLarge());
         },
         onResponseEnd() {
           running = undefined;
           // What follows a response may be long, and must not run inside undici's parser.
           queueMicrotask(() => {
-            subscriber.next({ ...head, ...bodyOf(request, type, Buffer.concat(chunks, bytes)) });
+            const response = { ...head, ...bodyOf(request, type, Buffer.concat(chunks, bytes)) };
+            if (response.bytes) free(...chunks);
+            subscriber.next(response);
             subscriber.complete();
           });
         },

@@ -55,7 +55,8 @@ export function worldRequests(from: Endpoint, wires: Wires): Network['request'] 
         machine.after(wires.latencyMs, () => {
           if (outcome === 'lost')
             return client.error(Object.assign(connectionLost(), isOffline && { code: 'ENETUNREACH' }));
-          client.next(outcome);
+          // The client frees a part once it is decrypted, and a test may still hold this one.
+          client.next(outcome.bytes ? { ...outcome, bytes: new Uint8Array(outcome.bytes) } : outcome);
           client.complete();
         });
       };

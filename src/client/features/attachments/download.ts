@@ -1,6 +1,7 @@
 import { firstValueFrom, merge, Observable, takeUntil } from 'rxjs';
 import { aborted, failOnAbort } from '../../../core/abort.js';
 import type { Bytes } from '../../../core/bytes.js';
+import { free } from '../../../core/free.js';
 import { FileCipher, type Pointer } from '../../../protocol/attachments.js';
 import { layoutOf, paddedSize } from '../../../wire/attachments.js';
 import type { Attachment, Attachments } from '../../api.js';
@@ -36,7 +37,9 @@ async function openParts(
   function fetchAhead(count: number): void {
     while (ahead.length < count && next < cipher.layout.lastPart) {
       const index = next++;
-      const content = Promise.all([fetchPart(index), hashes]).then((both) => hold(cipher.decryptPart(index, ...both)));
+      const content = Promise.all([fetchPart(index), hashes]).then(([part, list]) =>
+        hold(cipher.decryptPart(index, part, list)).finally(() => free(part)),
+      );
       // Its failure counts only when its turn comes.
       content.catch(() => undefined);
       ahead.push(content);
