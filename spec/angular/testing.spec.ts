@@ -28,6 +28,24 @@ const Inbox = Component({
 
 describe('sealstream/angular/testing', () => {
   useTestBed();
+
+  it('serves the files that the test gives it, and checks those that are sent', async () => {
+    TestBed.configureTestingModule({ providers: [provideSealstreamTesting()] });
+    const [service, controller] = [TestBed.inject(SealstreamService), TestBed.inject(SealstreamTestingController)];
+    const file = new File(['hello'], 'note.txt', { type: 'text/plain' });
+    const attachment = controller.attachment(file);
+    expect(attachment).to.include({ size: 5, name: 'note.txt', contentType: 'text/plain' });
+    expect(await new Response(await service.attachments.download(attachment, { offset: 1 })).text()).to.equal('ello');
+    expect((await failureOf(service.attachments.download({ ...attachment, id: 'other' }))).code).to.equal(
+      'ATTACHMENT_EXPIRED',
+    );
+
+    await service.send('bob', '', { attachments: [file] });
+    expect((await failureOf(service.send('bob', '', { attachments: [new Blob([])] }))).code).to.equal(
+      'INVALID_ARGUMENT',
+    );
+    expect(controller.sent.map(({ attachments }) => attachments)).to.eql([[file]]);
+  });
   let controller: SealstreamTestingController;
   let service: SealstreamService;
   beforeEach(() => {

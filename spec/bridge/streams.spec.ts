@@ -29,11 +29,21 @@ describe('Blobs, streams and signals across the bridge', () => {
     return source;
   }
 
-  it('takes a Blob there, and brings a stream back whole', async () => {
-    const echo = await across(async ({ attachments }) => attachments[1].stream());
+  it('lets the host read the ranges of a Blob that it wants, and brings a stream back whole', async () => {
+    const echo = await across(async ({ attachments }) =>
+      new Blob([await attachments[1].slice(5, 300_000).arrayBuffer()]).stream(),
+    );
     const bytes = Uint8Array.from({ length: 300_000 }, (_, index) => index % 251);
     const stream = await echo({ attachments: [new Blob(['other']), new Blob([bytes.slice(0, 7), bytes.slice(7)])] });
-    expect(Buffer.from(await new Response(stream).arrayBuffer()).equals(bytes)).to.equal(true);
+    expect(Buffer.from(await new Response(stream).arrayBuffer()).equals(bytes.subarray(5))).to.equal(true);
+  });
+
+  it("fails the host's read of a Blob when the page leaves", async () => {
+    let reading;
+    const stuck = { size: 1, type: '', slice: () => (close(), { arrayBuffer: () => new Promise(() => {}) }) };
+    const take = await across((file) => (reading = file.slice(0, 1).arrayBuffer()));
+    expect(await failureOf(take(stuck))).to.include({ code: 'BRIDGE_INTERRUPTED' });
+    expect(await failureOf(reading)).to.be.instanceOf(Error);
   });
 
   it('reads only a little ahead of the page, and cancels the source with the page', async () => {

@@ -5,6 +5,7 @@ import { inWorld } from 'sealstream/testing';
 import { openDatabase } from '../../src/platform/browser/store/opfs-store.js';
 import { parameterColumns } from '../../src/platform/browser/store/parameter-columns.js';
 import { loadSqlite, type Sqlite } from '../../src/platform/browser/store/sqlite.js';
+import { memoryFiles } from '../../src/store/files.js';
 import { storeOver } from '../../src/store/store.js';
 import { tablesOf } from '../../src/store/tables.js';
 import { failureOf } from '../bridge/support.js';
@@ -31,7 +32,10 @@ describe("a browser's store with a key", () => {
   it('[E5] runs a whole client, and shows none of its keys, bodies or titles', async () => {
     const { sql, file } = await opened();
     await inWorld(async ({ client, record, advance }) => {
-      const [alice, bob] = [await client('alice'), await client('bob', { store: storeOver(() => sql) })];
+      const [alice, bob] = [
+        await client('alice'),
+        await client('bob', { store: storeOver(() => ({ ...sql, files: memoryFiles() })) }),
+      ];
       const { groupId } = await bob.groups.create({ title: 'secret title', members: ['alice'] });
       await bob.send({ groupId }, 'secret to the group');
       await alice.send('bob', 'secret to bob');

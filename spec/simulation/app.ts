@@ -11,6 +11,8 @@ import { SILENT } from '../../src/testing/world/relay-host.js';
 import { type Cast, storeWith } from './cast.js';
 import { chance } from './chance.js';
 import { diskUnder } from './disk.js';
+import type { Messenger } from '../../src/client/api.js';
+import { readFile } from './files.js';
 import type { Happening } from './history.js';
 import type { Life, Stage } from './stage.js';
 
@@ -121,15 +123,25 @@ export function appOn(
   }
 
   function consume({ life, client }: Process) {
-    const handler = ({ body }, context) => {
+    const handler = ({ body, attachments }, context) => {
       const id = body.slice(1, -1);
       if (!life.machine.isAlive()) return life.sleep(0);
       note({ type: 'offered', id });
-      return perhaps(
-        life,
-        () => context.signal,
-        () => (note({ type: 'handled', id }), app.onHandled(id)),
-      );
+      const finish = () =>
+        perhaps(
+          life,
+          () => context.signal,
+          () => (note({ type: 'handled', id }), app.onHandled(id)),
+        );
+      if (!attachments) return finish();
+      if (!app.isRunning) throw new Error('The app makes no request while it stops');
+      note({ type: 'prompted' });
+      return readFile(client as Messenger, id, attachments[0], context.signal).then((outcome) => {
+        if (!life.machine.isAlive()) return life.sleep(0);
+        context.signal.throwIfAborted();
+        note({ type: 'fileRead', id, outcome });
+        return finish();
+      });
     };
     return client!.consume(bug.handler?.(handler) ?? handler).subscribe({ error: run.fail });
   }

@@ -159,6 +159,19 @@ function* nothingAliveAfterStop(history: History) {
   }
 }
 
+function* filesWhole(history: History) {
+  const withdrawn = new Set(history.flatMap((entry) => (entry.type === 'withdrawn' ? entry.id : [])));
+  const outcomes = new Map<string, string>();
+  for (const entry of history) {
+    if (entry.type === 'fileOwed' && !outcomes.has(entry.id)) outcomes.set(entry.id, 'missing');
+    if (entry.type === 'fileRead') outcomes.set(entry.id, entry.outcome);
+    if (entry.type !== 'handled') continue;
+    const outcome = outcomes.get(entry.id) ?? 'whole';
+    if (outcome !== 'whole' && !(outcome === 'ATTACHMENT_EXPIRED' && withdrawn.has(entry.id)))
+      yield `handled ${entry.id} at ${entry.at} ms, and its file was ${outcome}`;
+  }
+}
+
 function* drains(history: History) {
   for (const entry of history) {
     if (entry.type === 'ended' && entry.backlog.length > 0) yield `still has ${entry.backlog.join(', ')}`;
@@ -178,6 +191,7 @@ export const CHECKERS = {
   noKeyUsedTwice,
   calmInOutage,
   nothingAliveAfterStop,
+  filesWhole,
   drains,
 } satisfies Record<string, Checker>;
 

@@ -25,7 +25,7 @@ export interface Disk {
 export function diskUnder(real: Store, { flushes = true } = {}): Disk {
   let sql: Sql | undefined;
 
-  function open(): Sql {
+  function open() {
     const own = (sql = openStore(real));
     const isFlushed =
       flushes && own.get<{ synchronous: number }>('PRAGMA synchronous')!.synchronous >= SYNCHRONOUS_FULL;
@@ -53,7 +53,15 @@ export function diskUnder(real: Store, { flushes = true } = {}): Disk {
       if (!isFlushed) own.run('COMMIT');
       disk.cutPower();
     };
-    return { run: through('run'), get: through('get'), all: through('all'), tidy: own.tidy, close };
+    const create = (id) => (disk.isFull ? Promise.reject(new Error('no space left on device')) : own.files.create(id));
+    return {
+      ...own,
+      run: through('run'),
+      get: through('get'),
+      all: through('all'),
+      files: { ...own.files, create },
+      close,
+    };
   }
 
   const disk: Disk = {

@@ -7,6 +7,7 @@ import { jwt, registration } from '../client/groups/support.js';
 import { type App, appOn } from './app.js';
 import { type Cast, fillRelay } from './cast.js';
 import { type Chance, chance } from './chance.js';
+import { fileFor } from './files.js';
 import type { History } from './history.js';
 import { keyUses, POST_ROUTES, type Self } from './message-keys.js';
 import { enrolNewcomer } from './newcomers.js';
@@ -52,6 +53,9 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   const hasChurn = dice.odds(0.2);
   const isSteady = ({ host }: App) => !(hasChurn || upheaval === 'reinstall') || host.account !== 'carol';
   const lastSends = new Map<App, (client: Client) => Promise<unknown>>();
+  const fileDice = chance(run.seed, 'files');
+  const fileShare = fileDice.pick([0, 0.1, 0.4]);
+
   function act(from: App, dice: Chance) {
     // An app that is unsure of a send makes it again, under the same id.
     if (lastSends.has(from) && dice.odds(0.15)) return from.call(lastSends.get(from)!);
@@ -68,8 +72,14 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     const command = dice.pick(['send', 'enqueue'] as const);
     for (let left = dice.odds(0.005) ? dice.spread(120, 330) : dice.spread(1, 3); left > 0; left--) {
       const id = `m${sends.size}`;
-      sends.set(id, { stream: `${from.host.name} to ${account ?? 'the group'}`, recipients });
-      lastSends.set(from, (client) => client[command](to, `<${id}>`, { clientMessageId: id }));
+      // Messages without files may overtake those with, so each kind keeps an order of its own.
+      const attachments = left <= 3 && fileDice.odds(fileShare) ? [fileFor(id)] : undefined;
+      if (attachments) for (const { host } of recipients) note(host.name, { type: 'fileOwed', id });
+      sends.set(id, {
+        stream: `${from.host.name} to ${account ?? 'the group'}${attachments ? ', with files' : ''}`,
+        recipients,
+      });
+      lastSends.set(from, (client) => client[command](to, `<${id}>`, { clientMessageId: id, attachments }));
       from.call(lastSends.get(from)!);
     }
     if (dice.odds(0.1)) from.call((client) => client.send(to, 'typing', { ephemeral: true }));

@@ -7,6 +7,10 @@ export type Happening =
   | { type: 'accepted'; id: string; stream: string }
   /** Its sender was told that it failed. */
   | { type: 'withdrawn'; id: string }
+  /** The message was sent with a file. */
+  | { type: 'fileOwed'; id: string }
+  /** The app has downloaded it to its end, or was refused for good. */
+  | { type: 'fileRead'; id: string; outcome: string }
   | { type: 'arrived'; id: string; relayId: string }
   | { type: 'offered' | 'handled'; id: string }
   /** The work on a message failed before the handler saw it. With no `id`, it may have been any. */

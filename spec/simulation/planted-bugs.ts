@@ -167,6 +167,20 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
     },
   },
   {
+    caughtBy: 'filesWhole',
+    levels: ['full'],
+    what: 'an upload counts as complete with no part sent',
+    bug: {
+      network: (network) => ({
+        ...network,
+        request: (request) =>
+          /attachments.(upload|complete)/.test(request.url)
+            ? of({ status: 200, body: '{}' })
+            : network.request(request),
+      }),
+    },
+  },
+  {
     caughtBy: 'drains',
     levels: ['mailbox'],
     what: 'failed work is never pulled again',

@@ -1,3 +1,4 @@
+import { memoryStorage } from '../../src/relay/attachments/memory.js';
 import { createRelayCore } from '../../src/relay/core.js';
 import { uncertain, unavailable } from '../../src/relay/storage/failures.js';
 import type { RelayStorage } from '../../src/relay/storage/port.js';
@@ -13,6 +14,7 @@ export type Mishap = 'dies-unflushed' | 'dies-flushed' | 'uncertain';
 /** The real Relay, one life after another, on a database that can fill up and lose power. */
 export function relayProcess(run: Run, bug: Bug) {
   const database = openSqliteStorage(':memory:');
+  const parts = memoryStorage();
   let current: RelayProcess | undefined;
 
   const storage: RelayStorage = {
@@ -46,6 +48,7 @@ export function relayProcess(run: Run, bug: Bug) {
       const machine = run.machine('the Relay');
       const core = await createRelayCore({
         storage,
+        parts: { ...parts, put: (...args) => (relay.isFull ? Promise.reject(new Error('full')) : parts.put(...args)) },
         runtime: machine,
         settings: { logger: SILENT, ...relay.settings },
       });

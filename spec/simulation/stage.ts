@@ -45,8 +45,8 @@ function boot(run: Run, wires: Wires, host: Host, note: (happening: Happening) =
       return running;
     });
 
-  function sent(text = '') {
-    if (machine.isAlive() && text.includes('"messageIds"')) {
+  function sent(text: unknown) {
+    if (machine.isAlive() && typeof text === 'string' && text.includes('"messageIds"')) {
       note({ type: 'acknowledged', relayIds: JSON.parse(text).messageIds });
     }
   }

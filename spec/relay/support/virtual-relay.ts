@@ -1,4 +1,5 @@
 import { filter, firstValueFrom, VirtualTimeScheduler } from 'rxjs';
+import { memoryStorage } from '../../../src/relay/attachments/memory.js';
 import { createRelayCore } from '../../../src/relay/core.js';
 import { openStorage } from './engines.js';
 import { call, join, newDevice } from './wire-client.js';
@@ -8,6 +9,7 @@ export const START = Date.UTC(2030, 0, 1, 12);
 /** The real core and a real database, on a virtual clock and with no network. */
 export async function virtualRelay(later, settings = {}) {
   const storage = await openStorage();
+  const parts = memoryStorage();
   const scheduler = new VirtualTimeScheduler();
   const held = new Set<Promise<unknown>>();
   const logs: any[] = [];
@@ -48,7 +50,7 @@ export async function virtualRelay(later, settings = {}) {
 
   async function startNode() {
     const logger = { warn: log, error: log };
-    const core = await createRelayCore({ storage, runtime, settings: { logger, ...settings } });
+    const core = await createRelayCore({ storage, parts, runtime, settings: { logger, ...settings } });
     later(() => core.close());
     const from = (address) => (method, path, body, token) => {
       const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
@@ -73,7 +75,7 @@ export async function virtualRelay(later, settings = {}) {
   });
   const rowCount = async (table) => (await storage.all<any>(`SELECT COUNT(*) AS count FROM ${table}`))[0].count;
   const now = runtime.wallNow;
-  return { ...(await startNode()), startNode, storage, scheduler, clock, logs, settle, advance, rowCount, now };
+  return { ...(await startNode()), startNode, storage, parts, scheduler, clock, logs, settle, advance, rowCount, now };
 }
 
 /** A socket that records what it is sent. Set `buffered` to play a peer that does not read. */

@@ -119,9 +119,9 @@ export function attachmentRoutes(context: Context): Handlers<Names> {
       return {};
     },
 
+    // It serves an unfinished file too, since a database that was restored may not know that the upload ended.
     async downloadPart({ attachmentId, index }) {
       const file = await current(storage, attachmentId);
-      if (file.state !== 'complete') throw incomplete();
       if (index > layoutOf(file.paddedSize).lastPart) throw misfit();
       const bytes = await parts().get(attachmentId, index);
       if (!bytes) throw gone();
