@@ -1,5 +1,5 @@
 import type { Subscription } from 'rxjs';
-import type { Client, Diagnostics, SendStatus } from '../../src/client/api.js';
+import type { Client, Diagnostics, Messenger, SendStatus } from '../../src/client/api.js';
 import { openClient } from '../../src/client/open-client.js';
 import type { ClientOptions } from '../../src/client/options.js';
 import { SECOND_MS } from '../../src/core/durations.js';
@@ -11,7 +11,6 @@ import { SILENT } from '../../src/testing/world/relay-host.js';
 import { type Cast, storeWith } from './cast.js';
 import { chance } from './chance.js';
 import { diskUnder } from './disk.js';
-import type { Messenger } from '../../src/client/api.js';
 import { readFile } from './files.js';
 import type { Happening } from './history.js';
 import type { Life, Stage } from './stage.js';

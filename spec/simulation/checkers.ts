@@ -1,3 +1,4 @@
+import { MAX_RETENTION_MS } from '../../src/wire/limits.js';
 import type { History } from './history.js';
 
 /** Reads the history of one device, and yields a line for each breach of its invariant. */
@@ -159,15 +160,16 @@ function* nothingAliveAfterStop(history: History) {
   }
 }
 
+/** Only a restore of the Relay, or its retention, may take a file away. */
 function* filesWhole(history: History) {
-  const withdrawn = new Set(history.flatMap((entry) => (entry.type === 'withdrawn' ? entry.id : [])));
+  const goneAt = history.find(({ type }) => type === 'relayRestored')?.at ?? MAX_RETENTION_MS;
   const outcomes = new Map<string, string>();
   for (const entry of history) {
     if (entry.type === 'fileOwed' && !outcomes.has(entry.id)) outcomes.set(entry.id, 'missing');
     if (entry.type === 'fileRead') outcomes.set(entry.id, entry.outcome);
     if (entry.type !== 'handled') continue;
     const outcome = outcomes.get(entry.id) ?? 'whole';
-    if (outcome !== 'whole' && !(outcome === 'ATTACHMENT_EXPIRED' && withdrawn.has(entry.id)))
+    if (outcome !== 'whole' && !(outcome === 'ATTACHMENT_EXPIRED' && entry.at >= goneAt))
       yield `handled ${entry.id} at ${entry.at} ms, and its file was ${outcome}`;
   }
 }

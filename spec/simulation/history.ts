@@ -39,6 +39,7 @@ export type Happening =
   | { type: 'outageBegan' | 'outageEnded' }
   | { type: 'stopped'; alive: readonly string[] }
   | { type: 'resumed' }
+  | { type: 'relayRestored' }
   | { type: 'faultInjected'; fault: string }
   | { type: 'faultReported'; code: string; message: string }
   | { type: 'ended'; backlog: readonly string[] };

@@ -11,6 +11,7 @@ const ONCE_FAILED: [Level, string, number[]][] = [
   ['full', 'a damaged row of deferred mail that was never acknowledged', [1850]],
   ['full', "a handler's timer that outlived stop()", [123, 135, 143, 144, 179]],
   ['full', 'a repeated send that never settled', [101, 126, 142, 151, 178, 180, 184, 206, 210, 211, 214, 218]],
+  ['full', 'a loss where a retry request was damaged, and its device had not given up yet', [62]],
 ];
 
 describe('The simulation', () => {

@@ -8,7 +8,8 @@ import type { Host, Stage } from './stage.js';
 /** With the faults off and no new input, a run has this long to leave nothing behind. */
 const DRAIN_MS = 10 * MINUTE_MS;
 const DRAIN_POLL_MS = 5 * SECOND_MS;
-const PAST_RETENTION_MS = 31 * DAY_MS;
+/** By then a damaged message has expired, and a device has given up on a retry request that was damaged. */
+const PAST_RETENTION_MS = 46 * DAY_MS;
 
 /** A device and its app, at either level. */
 export interface Actor {
@@ -79,7 +80,13 @@ function commonFaults({ run, relay, hosts, note, interceptors }: Stage, onRestor
       async relayRestore(_, dice) {
         const restore = await backUp(relay.database);
         await run.advance(dice.spread(SECOND_MS, 2 * MINUTE_MS));
-        await relayDown(dice, () => relay.stop().then(restore).then(onRestore));
+        await relayDown(dice, () =>
+          relay
+            .stop()
+            .then(restore)
+            .then(onRestore)
+            .then(() => hosts.forEach(({ name }) => note(name, { type: 'relayRestored' }))),
+        );
       },
     }),
     async relayClockJump(_, dice) {

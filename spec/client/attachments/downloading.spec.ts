@@ -88,7 +88,11 @@ describe('downloading attachments', () => {
   it("hands over a peer's message without its ill-formed attachments, and says so", () =>
     withSent(1, async (world) => {
       const { bob, attachment } = world;
-      const mallory = await rogue({ ...world, client: async (...args) => (await world.device(...args)).client }, 'mallory', bob);
+      const mallory = await rogue(
+        { ...world, client: async (...args) => (await world.device(...args)).client },
+        'mallory',
+        bob,
+      );
       const lists = [
         [
           { ...attachment, size: -1 },
