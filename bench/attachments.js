@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { median } from './measure.js';
 import { inFolder, startRelayProcess } from './processes.js';
 
-export const MIB = 2 ** 20;
+const MIB = 2 ** 20;
 
 /** Runs a process of transfer-process.js, whose exports `ask` calls. */
 function startPeer() {

@@ -29,9 +29,14 @@ const Inbox = Component({
 describe('sealstream/angular/testing', () => {
   useTestBed();
 
+  let controller: SealstreamTestingController;
+  let service: SealstreamService;
+  beforeEach(() => {
+    TestBed.configureTestingModule({ providers: [provideSealstreamTesting({ account: 'bob' })] });
+    [controller, service] = [TestBed.inject(SealstreamTestingController), TestBed.inject(SealstreamService)];
+  });
+
   it('serves the files that the test gives it, and checks those that are sent', async () => {
-    TestBed.configureTestingModule({ providers: [provideSealstreamTesting()] });
-    const [service, controller] = [TestBed.inject(SealstreamService), TestBed.inject(SealstreamTestingController)];
     const file = new File(['hello'], 'note.txt', { type: 'text/plain' });
     const attachment = controller.attachment(file);
     expect(attachment).to.include({ size: 5, name: 'note.txt', contentType: 'text/plain' });
@@ -45,12 +50,6 @@ describe('sealstream/angular/testing', () => {
       'INVALID_ARGUMENT',
     );
     expect(controller.sent.map(({ attachments }) => attachments)).to.eql([[file]]);
-  });
-  let controller: SealstreamTestingController;
-  let service: SealstreamService;
-  beforeEach(() => {
-    TestBed.configureTestingModule({ providers: [provideSealstreamTesting({ account: 'bob' })] });
-    [controller, service] = [TestBed.inject(SealstreamTestingController), TestBed.inject(SealstreamService)];
   });
 
   it("scripts a component's mail and state, and shows what it sent", async () => {

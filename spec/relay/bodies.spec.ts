@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { expect } from 'chai';
-import { bodyReader } from '../../src/relay/server/bodies.js';
+import { asText, bodyReader } from '../../src/relay/server/bodies.js';
 import { errorOf } from './support/wire-client.js';
 
 describe('Reading request bodies', () => {
@@ -16,13 +16,13 @@ describe('Reading request bodies', () => {
   it('joins a body that comes a byte at a time', async () => {
     const text = 'grüße '.repeat(200);
     const bytes = [...Buffer.from(text)].map((byte) => Buffer.of(byte));
-    const { stream, body } = arriving(bodyReader(), bytes);
+    const { stream, body } = arriving(bodyReader(asText), bytes);
     stream.end();
     expect(await body).to.equal(text);
   });
 
   it('turns large bodies away while 256 MiB are arriving, but not small ones, and not afterwards', async () => {
-    const [read, mebibyte] = [bodyReader(), Buffer.alloc(MIB)];
+    const [read, mebibyte] = [bodyReader(asText), Buffer.alloc(MIB)];
     const hogs = [1, 2, 3, 4].map(() => arriving(read, Array(64).fill(mebibyte)));
     const whole = (chunk) => {
       const { stream, body } = arriving(read, [chunk]);
@@ -37,7 +37,7 @@ describe('Reading request bodies', () => {
   });
 
   it('[F22] keeps a large body off the heap while 24 MiB are being answered, but not a small one', async () => {
-    const [read, given, answers] = [bodyReader(), [] as string[], [] as any[]];
+    const [read, given, answers] = [bodyReader(asText), [] as string[], [] as any[]];
     for (const [name, bytes] of Object.entries({ a: 8 * MIB, b: 8 * MIB, c: 8 * MIB, d: MIB, small: 2 })) {
       const { stream, body } = arriving(read, [Buffer.alloc(bytes)], new Promise((answer) => answers.push(answer)));
       stream.end();

@@ -32,7 +32,7 @@ describe("The Relay's HTTP server", () => {
     const fromPage = httpTransport((await serve(later, { corsOrigins: [origin], limits })).url, { origin });
     expect((await fromPage('OPTIONS', '/v1/mailbox/pull', '', '')).headers).to.include({
       'access-control-max-age': '86400',
-      'access-control-allow-headers': 'authorization, content-type',
+      'access-control-allow-headers': 'authorization, content-type, sealstream-fields',
     });
     await fromPage('GET', '/v1/connection', '', '');
     expect((await fromPage('GET', '/v1/connection', '', '')).headers).to.include({

@@ -1,5 +1,8 @@
 import type { Bytes } from './bytes.js';
 
+/** Fewer are not worth it, and may lie in a pool. */
+const MIN_BYTES = 16 * 1024;
+
 let closedPort: MessagePort | undefined;
 
 /**
@@ -8,7 +11,7 @@ let closedPort: MessagePort | undefined;
  */
 export function free(...buffers: readonly Bytes[]): void {
   if (!closedPort) (closedPort = new MessageChannel().port1).close();
-  const unshared = buffers.filter(({ length, buffer }) => length > 0 && length === buffer.byteLength);
+  const unshared = buffers.filter(({ length, buffer }) => length >= MIN_BYTES && length === buffer.byteLength);
   closedPort.postMessage(
     undefined,
     unshared.map(({ buffer }) => buffer),

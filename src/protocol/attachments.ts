@@ -41,7 +41,7 @@ export const newFileSecrets = (): Pick<Pointer, 'id' | 'key'> => ({
   key: toBase64(randomBytes(KEY_BYTES)),
 });
 
-export function invalidAttachment(problem: string): SealstreamError {
+function invalidAttachment(problem: string): SealstreamError {
   return new SealstreamError('ATTACHMENT_INVALID', `The attachment is not what its message says: ${problem}`);
 }
 

@@ -63,7 +63,9 @@ describe('A Relay with a hostile client', () => {
     const newcomer = relay.newDevice('newcomer', { oneTimeKeys: [preKey(2)] });
     const { accountId, deviceId, deviceKey } = mallory;
     const post = postTo(target, 'x', { partial: false, ephemeral: false, relayReceipt: true });
+    const file = { attachmentId: 'a'.repeat(32), paddedSize: 1024, index: 0 };
     return {
+      ...{ createFile: file, uploadPart: file, completeFile: file, removeFile: file, downloadPart: file },
       challenge: {},
       register: JSON.parse(JSON.stringify({ ...newcomer, identity: undefined, ...(await newcomer.prove('register')) })),
       token: { accountId, deviceId, deviceKey, ...(await mallory.prove('token')) },

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { S3mini } from 's3mini';
+import { openBucket } from '../../../src/relay/attachments/s3.js';
 import { freePort } from './nginx.js';
 import { temporaryFolder } from './server.js';
 
@@ -40,7 +40,7 @@ export async function startS3(later) {
   later(() => (server.kill('SIGKILL'), exited));
 
   const s3 = { url: `http://127.0.0.1:${ports['s3.port']}/files`, ...KEY };
-  const bucket = new S3mini({ endpoint: s3.url, region: 'us-east-1', ...KEY });
+  const bucket = openBucket(s3);
   while (!(await bucket.createBucket().catch(() => false))) {
     if (server.exitCode !== null) throw new Error('SeaweedFS has ended');
     await pause(200);

@@ -54,7 +54,9 @@ export async function virtualRelay(later, settings = {}) {
     later(() => core.close());
     const from = (address) => (method, path, body, token) => {
       const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
-      return core.handle({ method, path, headers, address, readBody: async () => body });
+      // For a route that takes bytes, `body` is its fields, and the bytes fit a file of the smallest size.
+      const reads = { readBody: async () => body, readBytes: async () => new Uint8Array(1040) };
+      return core.handle({ method, path, headers: { ...headers, 'sealstream-fields': body }, address, ...reads });
     };
     const transport = from('127.0.0.1');
     return {

@@ -32,7 +32,9 @@ export function folderFiles(folder: string): Files {
     },
     async read(id, offset, length) {
       const file = await open(join(folder, id)).catch(ifMissing(undefined));
-      const result = await file?.read(Buffer.allocUnsafeSlow(length), 0, length, offset).finally(() => file.close());
+      const result = await file
+        ?.read(Buffer.allocUnsafeSlow(length), 0, length, offset)
+        .finally((): unknown => file.close());
       return result?.bytesRead === length ? result.buffer : undefined;
     },
     remove: (id) => rm(join(folder, id), { force: true }),

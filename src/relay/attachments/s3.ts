@@ -1,4 +1,5 @@
 import { S3mini } from 's3mini';
+import { fetch } from 'undici';
 import { SECOND_MS } from '../../core/durations.js';
 import type { S3Bucket } from '../server/options.js';
 import type { PartStorage } from './port.js';
@@ -6,9 +7,15 @@ import type { PartStorage } from './port.js';
 /** Shorter than a client's deadline, so that the client is told what went wrong. */
 const DEADLINE_MS = 25 * SECOND_MS;
 
+export function openBucket({ url, region = 'us-east-1', accessKeyId, secretAccessKey }: S3Bucket): S3mini {
+  // Node's own fetch fails on a request that names its length, once a later undici is loaded in the process.
+  const options = { fetch: fetch as typeof globalThis.fetch, requestAbortTimeout: DEADLINE_MS };
+  return new S3mini({ endpoint: url, region, accessKeyId, secretAccessKey, ...options });
+}
+
 /** An object for each part, under the key `<id>/<index>`. */
-export function s3Storage({ url, region = 'us-east-1', accessKeyId, secretAccessKey }: S3Bucket): PartStorage {
-  const bucket = new S3mini({ endpoint: url, region, accessKeyId, secretAccessKey, requestAbortTimeout: DEADLINE_MS });
+export function s3Storage(options: S3Bucket): PartStorage {
+  const bucket = openBucket(options);
   const keysOf = async (id: string): Promise<string[]> =>
     ((await bucket.listObjects('/', `${id}/`)) ?? []).map(({ Key }) => Key);
 

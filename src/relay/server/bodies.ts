@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import type { Bytes } from '../../core/bytes.js';
 import { SealstreamError } from '../../core/errors.js';
 import { free } from '../../core/free.js';
 import { busy, requestTooLarge } from '../responses.js';
@@ -12,14 +13,10 @@ const SMALL_BYTES = 64 * 1024;
 const CHUNKS_PER_BLOCK = 256;
 
 /** `count` is told the size of each chunk, and gives the bytes that all requests hold. */
-function receive(
-  request: IncomingMessage,
-  maxBytes: number,
-  count: (bytes: number) => number,
-): Promise<Buffer<ArrayBuffer>[]> {
+function receive(request: IncomingMessage, maxBytes: number, count: (bytes: number) => number): Promise<Bytes[]> {
   return new Promise((resolve, reject) => {
-    const blocks: Buffer<ArrayBuffer>[] = [];
-    const chunks: Buffer<ArrayBuffer>[] = [];
+    const blocks: Bytes[] = [];
+    const chunks: Bytes[] = [];
     let bytes = 0;
     const settle = (error?: SealstreamError): void => {
       request.off('data', take).off('end', settle).off('close', cutShort);
@@ -27,7 +24,7 @@ function receive(
       else resolve([...blocks, ...chunks]);
     };
     const cutShort = (): void => settle(new SealstreamError('INVALID_REQUEST', 'The request was cut short'));
-    const take = (chunk: Buffer<ArrayBuffer>): void => {
+    const take = (chunk: Bytes): void => {
       if (chunks.push(chunk) === CHUNKS_PER_BLOCK) blocks.push(Buffer.concat(chunks.splice(0)));
       bytes += chunk.length;
       const allBytes = count(chunk.length);
@@ -58,11 +55,9 @@ function budget(capacity: number): (size: number, released: Promise<unknown>) =>
 }
 
 /** Reads request bodies, each within its own limit and all within one budget, which a body takes until `answered`. */
-export function bodyReader(): (
-  request: IncomingMessage,
-  maxBytes: number,
-  answered: Promise<unknown>,
-) => Promise<Buffer<ArrayBuffer>> {
+export function bodyReader<Body>(
+  join: (chunks: Bytes[], answered: Promise<unknown>) => Body,
+): (request: IncomingMessage, maxBytes: number, answered: Promise<unknown>) => Promise<Body> {
   const claimHeap = budget(PARSED_BYTES);
   let bufferedBytes = 0;
   return async (request, maxBytes, answered) => {
@@ -70,14 +65,19 @@ export function bodyReader(): (
     try {
       const chunks = await receive(request, maxBytes, (more) => ((bytes += more), (bufferedBytes += more)));
       if (bytes > SMALL_BYTES) await claimHeap(bytes, answered);
-      const body = Buffer.concat(chunks);
-      if (bytes > SMALL_BYTES) {
-        free(...chunks);
-        void answered.then(() => free(body));
-      }
-      return body;
+      return join(chunks, answered);
     } finally {
       bufferedBytes -= bytes;
     }
   };
+}
+
+export const asText = (chunks: Bytes[]): string => Buffer.concat(chunks).toString();
+
+/** The bytes last until the request is answered. */
+export function asBytes(chunks: Bytes[], answered: Promise<unknown>): Bytes {
+  const body = Buffer.concat(chunks);
+  free(...chunks);
+  void answered.then(() => free(body));
+  return body;
 }

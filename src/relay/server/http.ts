@@ -7,7 +7,7 @@ import { isSameSecret } from '../auth/secrets.js';
 import type { RelayCore, RelayResponse } from '../contract.js';
 import { busy, failure, ok } from '../responses.js';
 import { bearerToken, routeNameOf } from '../router.js';
-import { bodyReader } from './bodies.js';
+import { asBytes, asText, bodyReader } from './bodies.js';
 import { corsHeaders, originVerdict, PREFLIGHT } from './cors.js';
 import { downloadGate } from './downloads.js';
 import type { Health } from './health.js';
@@ -42,7 +42,7 @@ function mayReadMetrics({ metricsToken }: ServerOptions, request: IncomingMessag
 export function httpListener(front: Front): RequestListener {
   const { core, health, options, metrics, logger } = front;
   // Parts have a budget of their own, so that slow storage for attachments holds up no mail.
-  const [readText, readPart] = [bodyReader(), bodyReader()];
+  const [readText, readPart] = [bodyReader(asText), bodyReader(asBytes)];
   const admitDownload = downloadGate();
 
   async function answer(request: IncomingMessage, method: string, path: string): Promise<RelayResponse> {
@@ -64,7 +64,7 @@ export function httpListener(front: Front): RequestListener {
         path,
         headers,
         address,
-        readBody: (maxBytes) => readText(request, maxBytes, answered).then(String),
+        readBody: (maxBytes) => readText(request, maxBytes, answered),
         readBytes: (maxBytes) => readPart(request, maxBytes, answered),
       }),
     );
