@@ -3,7 +3,7 @@ import { openAsBlob } from 'node:fs';
 import { access, constants, mkdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import mime from 'mime';
-import { syncFolder } from '../disk/folders.js';
+import { syncFolder } from '../disk/files.js';
 import { type Attachment, type Messenger, SealstreamError } from '../entries/index.js';
 import { fileNamesFor } from './file-names.js';
 import { unreadable } from './text-input.js';

@@ -1,6 +1,6 @@
 import { mkdir, open, readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ifMissing, syncFolder } from '../../disk/folders.js';
+import { ifMissing, syncFolder, writeAll } from '../../disk/files.js';
 import type { Files } from '../../store/files.js';
 import { OWNER_ONLY } from './store-lock.js';
 
@@ -16,9 +16,7 @@ export function folderFiles(folder: string): Files {
       let [unsyncedBytes, syncing] = [0, Promise.resolve()];
       return {
         async write(offset, bytes) {
-          // A disk that fills up takes less than it is given, and only the next write says why.
-          for (let done = 0; done < bytes.length;)
-            done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
+          await writeAll(file, bytes, offset);
           if ((unsyncedBytes += bytes.length) < SYNC_EVERY_BYTES) return;
           const earlier = syncing;
           [unsyncedBytes, syncing] = [0, earlier.then(() => file.datasync())];

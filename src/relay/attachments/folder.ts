@@ -1,9 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { Bytes } from '../../core/bytes.js';
 import { RecentMap } from '../../core/recent-map.js';
-import { ifMissing, syncFolder } from '../../disk/folders.js';
+import { ifMissing, syncFolder, writeAll } from '../../disk/files.js';
 import type { PartStorage } from './port.js';
+
+/** In as few steps as can be, since each costs a trip to another thread. */
+async function writeSynced(path: string, bytes: Bytes): Promise<void> {
+  const file = await open(path, 'wx', 0o600);
+  try {
+    await writeAll(file, bytes, 0);
+    await file.datasync();
+  } finally {
+    await file.close();
+  }
+}
 
 /** A folder for each attachment, with a file for each part. Nothing is created before the first upload. */
 export function folderStorage(root: string): PartStorage {
@@ -24,7 +36,7 @@ export function folderStorage(root: string): PartStorage {
       const unfinished = join(folder, `${randomUUID()}.tmp`);
       try {
         await makeFolder(folder);
-        await writeFile(unfinished, bytes, { mode: 0o600, flush: true });
+        await writeSynced(unfinished, bytes);
         await rename(unfinished, join(folder, String(index)));
         await syncFolder(folder);
       } catch (error) {

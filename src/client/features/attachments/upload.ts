@@ -99,7 +99,6 @@ export function uploadJob(deps: TransferDeps, local: LocalFiles): JobType {
     if (!tx.jobs.delete(job.seq)) return;
     queueJob(deps, tx, { ...messageJob(deps, send), createdAt: job.createdAt, since: job.since });
     continueSend(deps, tx, send.serial, (latest) => ({ ...latest, uploadedAt: tx.stamp }));
-    tx.afterCommit(() => void local.remove(send.files ?? []));
   }
 
   return {
