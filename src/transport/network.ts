@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { type Bytes, fromUtf8 } from '../core/bytes.js';
+import type { Bytes } from '../core/bytes.js';
 import { BYTES_TYPE } from '../wire/attachments.js';
 
 export interface HttpRequest {
@@ -20,9 +20,13 @@ export interface HttpResponse {
   readonly bytes?: Bytes;
 }
 
+const decoder = new TextDecoder();
+
 /** The body of a response, as {@link HttpResponse} has it. */
 export function bodyOf(request: HttpRequest, type: unknown, bytes: Bytes): Pick<HttpResponse, 'body' | 'bytes'> {
-  return type === BYTES_TYPE && request.headers.accept === BYTES_TYPE ? { body: '', bytes } : { body: fromUtf8(bytes) };
+  return type === BYTES_TYPE && request.headers.accept === BYTES_TYPE
+    ? { body: '', bytes }
+    : { body: decoder.decode(bytes) };
 }
 
 const NO_CONNECTION = ['ECONNREFUSED', 'ENETUNREACH', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];

@@ -1,5 +1,5 @@
 import { Observable } from 'rxjs';
-import { type Bytes, toUtf8 } from '../core/bytes.js';
+import type { Bytes } from '../core/bytes.js';
 import { RESPONSE_BYTES } from '../wire/limits.js';
 import { abortable } from './abortable.js';
 import { bodyOf, type HttpRequest, type HttpResponse, type Network } from './network.js';
@@ -33,7 +33,7 @@ export function fetchRequests(fetch: typeof globalThis.fetch): Network['request'
 
 async function readBody(response: Response): Promise<Bytes> {
   const reader = response.body?.getReader();
-  if (!reader) return toUtf8(await response.text());
+  if (!reader) return new TextEncoder().encode(await response.text());
   const chunks: Bytes[] = [];
   let size = 0;
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
