@@ -189,6 +189,21 @@ describe('sending attachments', () => {
       limits({ accountAttachmentBytes: 3 * MIB }),
     ));
 
+  it('deletes its copy of a file when a new identity of the recipient ends the send', () =>
+    withDevices(async ({ device, link, intercept, settle }) => {
+      const [alice, bob] = [await device('alice', { identityPolicy: 'trust-and-report' }), await device('bob')];
+      await link(alice).then(settle);
+      await bob.close();
+      // The message is accepted, and the copy for the other device is not.
+      let posts = 0;
+      intercept({ client: alice.client, route: 'delivery/send' }, () => (posts++ > 0 ? 'request-lost' : undefined));
+      await alice.enqueue('bob', 'look', withFile(KIB)).then(settle);
+      expect(await alice.sql.files.list()).to.have.length(1);
+      await (await device('bob')).send('alice', 'I am back').then(settle);
+      expect(await firstValueFrom(alice.sendStatus('file'))).to.include({ code: 'RECIPIENT_REPLACED' });
+      expect(await alice.sql.files.list()).to.eql([]);
+    }));
+
   it('keeps the file of a send that failed, if the message may have arrived', () =>
     withDevices(async ({ devices, intercept, advance }) => {
       const [alice, bob] = await devices('alice bob');

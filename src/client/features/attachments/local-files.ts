@@ -11,7 +11,7 @@ import type { Uses } from '../../core.js';
 import { PARTS_IN_FLIGHT } from '../../limits.js';
 import { UPLOADS } from '../messages/draft.js';
 
-/** The encrypted files beside the store, from their writing until no upload needs them. */
+/** The encrypted files beside the store, from their writing until their send has ended. */
 export class LocalFiles {
   readonly #swept: Promise<unknown>;
   #removals: Promise<unknown> = Promise.resolve();

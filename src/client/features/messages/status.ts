@@ -64,6 +64,7 @@ function failUnconfirmed(parts: Needs<'events'>, tx: Tx, { accountId, name = acc
       const outcome = new SealstreamError('RECIPIENT_REPLACED', message, { clientMessageId: send.clientMessageId });
       tx.jobs.deleteAllOf(serial);
       tx.sends.finish(advance(parts, tx, { ...send, code: outcome.code }, 'failed'), tx.stamp);
+      if (!send.finished) parts.events.inCommit.sendEnded.fire(tx, { send, hasFailed: true });
       tx.afterCommit(() => parts.events.sendEnded$.next({ serial, outcome }));
     }
     tx.sends.releasePayload(serial);
