@@ -11,7 +11,7 @@ import { MEMBER_NAMES, MEMBERS } from '../../src/client/members.js';
 import { failureOf, withWindows } from '../bridge/support.js';
 
 const OWN = ['account', 'deviceId', 'consume', 'close'];
-const SIGNALS = ['connection', 'diagnostics', 'status'];
+const SIGNALS = ['connection', 'diagnostics', 'status', 'conversationList'];
 const bare: any = { account: 'bob', deviceId: 1, consume: () => NEVER, close: async () => undefined };
 
 function inject(providers) {
@@ -52,14 +52,14 @@ describe('the table of members', () => {
   const clients = {
     'a real client': (_, client) => client,
     ...proxies,
-    "the double's client": () => scriptedClient(new Script('bob')),
-    "the double's service": () => inject(provideSealstreamTesting()),
+    "the double's client": () => scriptedClient(new Script('bob', true)),
+    "the double's service": () => inject(provideSealstreamTesting({ history: true })),
   };
 
   for (const [title, open] of Object.entries(clients)) {
     it(`lists every member of ${title}, with its kind`, () =>
       withWindows(async (world) => {
-        const client = await open(world, world.bob);
+        const client = await open(world, await world.client('carol', { history: true }));
         const others =
           client instanceof SealstreamService ? [...OWN.filter((name) => name !== 'close'), ...SIGNALS] : OWN;
         expect(namesOf(client)).to.have.members([...MEMBER_NAMES, ...others]);

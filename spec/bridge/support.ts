@@ -13,7 +13,7 @@ class TestPort extends EventEmitter {
   private running = false;
 
   postMessage(data: any) {
-    const frame = data === 'close' ? { type: 'close' } : JSON.parse(data);
+    const frame = data === 'close' ? { type: 'close' } : JSON.parse(data.json ?? data);
     this.posted.push(frame);
     if (!this.loses(frame)) this.peer.arrive(data);
   }

@@ -63,7 +63,7 @@ describe('the browser entries of the packed package', () => {
       const { code, packages } = await bundle(allOf(entry), ['rxjs', '@angular/core']);
       // The double checks a send with the client's own code, which hashes names and encodes bodies.
       const forDouble = entry === 'angular/testing' ? ['@noble', '@exodus'] : [];
-      expect(['sealstream', 'io-ts', 'fp-ts', ...forDouble]).to.include.members(packages);
+      expect(['sealstream', 'io-ts', 'fp-ts', 'dequal', ...forDouble]).to.include.members(packages);
       expect(packages).to.include('sealstream');
       expect(code).not.to.match(/\bBuffer\.|\bprocess\./);
     });

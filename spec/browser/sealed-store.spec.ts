@@ -14,7 +14,7 @@ const KEY = new Uint8Array(32).fill(1);
 
 /** Text that stays readable under a key: who, when and how much. A new text column goes here, or in `secrets.ts`. */
 const IN_THE_CLEAR =
-  /\.(\w+_id|name|account|channel|envelope|near|retried_by|queue|state|reader|identity_key|replaces)$|^(parked\.message|distributions\.record)$/;
+  /\.(\w+_id|name|account|channel|envelope|near|retried_by|queue|state|reader|identity_key|replaces|conversation|subject|version|sent_as|words)$|^(parked\.message|distributions\.record|conversations\.key)$/;
 
 describe("a browser's store with a key", () => {
   let sqlite: Sqlite;
@@ -55,11 +55,34 @@ describe("a browser's store with a key", () => {
     });
   });
 
+  it('[E5] keeps a history that it searches without an index, and shows none of its words', async () => {
+    const { sql, file } = await opened();
+    await inWorld(async ({ client, advance }) => {
+      const alice = await client('alice', { history: true });
+      const bob = await client('bob', { history: true, store: storeOver(() => ({ ...sql, files: memoryFiles() })) });
+      const { id } = await alice.send('bob', 'secret Straße');
+      await Promise.all(Array.from({ length: 250 }, (_, index) => alice.send('bob', `secret ${index}`)));
+      await bob.send('bob', 'a note on the STRASSE');
+      await advance('5s');
+      await alice.edit({ id, sender: alice, sentTo: 'bob' }, 'secret Straße, edited');
+      await alice.edit({ id: 'never sent', sender: alice, sentTo: 'bob' }, 'secret and early');
+      await advance('5s');
+
+      const found = async (text, options?) => (await bob.conversations.search(text, options)).map(({ body }) => body);
+      expect(await found('strasse')).to.eql(['a note on the STRASSE', 'secret Straße, edited']);
+      expect(await found('strasse', { in: 'alice' })).to.eql(['secret Straße, edited']);
+      expect(await found('secret', { limit: 2 })).to.eql(['secret 249', 'secret 248']);
+      expect(sql.all('SELECT 1 FROM early_updates')).to.have.length(1);
+      expect(sql.all('SELECT 1 FROM entry_contents WHERE words IS NOT NULL')).to.eql([]);
+      expect(['secret', 'strasse'].filter((word) => file().includes(word))).to.eql([]);
+    });
+  });
+
   it('[E5] has a verdict on every text column of the schema', async () => {
     const { database } = await opened();
     const texts =
       database.selectValues(`SELECT t.name || '.' || c.name FROM pragma_table_list t, pragma_table_info(t.name) c
-      WHERE t.schema = 'main' AND t.name NOT GLOB 'sqlite_*' AND c.type NOT IN ('INTEGER', 'BLOB')`) as string[];
+      WHERE t.schema = 'main' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'entry_words*' AND c.type NOT IN ('INTEGER', 'BLOB')`) as string[];
     const guarded = database.selectValues('SELECT name FROM sqlite_temp_schema');
     expect(texts.filter((column) => !IN_THE_CLEAR.test(column) && !guarded.includes(`${column} insert`))).to.eql([]);
   });

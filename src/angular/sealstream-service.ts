@@ -1,6 +1,7 @@
 import { inject, NgZone, type Signal } from '@angular/core';
 import {
   catchError,
+  defer,
   EMPTY,
   firstValueFrom,
   map,
@@ -14,11 +15,21 @@ import {
   take,
   takeUntil,
 } from 'rxjs';
-import type { Client, Diagnostics, Messenger, SendStatus } from '../client/api.js';
+import type {
+  Client,
+  Conversation,
+  Conversations,
+  Diagnostics,
+  Entry,
+  Messenger,
+  Recipient,
+  SendStatus,
+} from '../client/api.js';
 import { type FullClient, invoke, MEMBERS, type OwnMembers, withMembers } from '../client/members.js';
 import { asSealstreamError, type SealstreamError } from '../core/errors.js';
 import { CLIENT_SOURCE } from './client-source.js';
 import { keyedSignals, lazySignal } from './state-signals.js';
+import { timelineSignal } from './timeline-signal.js';
 import { zonesOf } from './zones.js';
 
 type ConnectionState = ObservedValueOf<Client['connection$']>;
@@ -31,7 +42,7 @@ type StreamOf<T> = (client: Client) => Observable<T>;
 export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 'close'> {
   readonly #source = inject(CLIENT_SOURCE);
   readonly #zones = zonesOf(inject(NgZone));
-  readonly #failedTriggers$ = new Subject<SealstreamError>();
+  readonly #ownFaults$ = new Subject<SealstreamError>();
   readonly #failedFactory$ = this.#source.client$.pipe(
     switchMap(() => EMPTY),
     catchError((error) => of(asSealstreamError(error))),
@@ -55,17 +66,24 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
     this.#follow((client) => client.sendStatus(id).pipe(map(({ state }) => state))).pipe(this.#zones.toSignal()),
   );
 
+  /** The history's conversations, newest first. Empty until they are there. */
+  readonly conversationList: Signal<readonly Conversation[]> = lazySignal(
+    this.#query((client) => invoke(client, 'conversations.list$', []) as Conversations['list$']),
+    [],
+  );
+
   // A member that is only declared gets its value in the constructor, from the table of members.
   declare readonly messages$: Client['messages$'];
   declare readonly ephemeral$: Client['ephemeral$'];
   declare readonly receipts$: Client['receipts$'];
+  declare readonly updates$: Messenger['updates$'];
   declare readonly outbox$: Client['outbox$'];
   readonly connection$: Client['connection$'] = this.#connection$.pipe(this.#zones.toApp());
   declare readonly diagnostics$: Client['diagnostics$'];
   declare readonly identityChanges$: Client['identityChanges$'];
   readonly faults$: Client['faults$'] = this.#watch(
     (client) => client.faults$,
-    merge(this.#failedFactory$, this.#failedTriggers$),
+    merge(this.#failedFactory$, this.#ownFaults$),
   );
   declare readonly sendStatus: Client['sendStatus'];
 
@@ -81,6 +99,9 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   declare readonly enqueue: Messenger['enqueue'];
   declare readonly cancel: Messenger['cancel'];
   declare readonly deliveryOf: Messenger['deliveryOf'];
+  declare readonly react: Messenger['react'];
+  declare readonly edit: Messenger['edit'];
+  declare readonly retract: Messenger['retract'];
   declare readonly markRead: Client['markRead'];
   declare readonly markViewed: Client['markViewed'];
   declare readonly discard: Client['discard'];
@@ -92,6 +113,7 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   declare readonly stopRelaySubscription: () => Promise<void>;
   declare readonly stop: () => Promise<void>;
   declare readonly attachments: Messenger['attachments'];
+  declare readonly conversations: Messenger['conversations'];
   declare readonly groups: Client['groups'];
   declare readonly devices: Client['devices'];
 
@@ -102,9 +124,32 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
       const use = (client: Client): unknown => invoke(client, name, args);
       if (kind === 'command') return this.#run(use);
       if (kind === 'trigger')
-        return void this.#run(use).catch((error) => this.#failedTriggers$.next(asSealstreamError(error)));
+        return void this.#run(use).catch((error) => this.#ownFaults$.next(asSealstreamError(error)));
       return this.#watch(use as StreamOf<unknown>);
     });
+  }
+
+  /**
+   * The live timeline of whichever conversation `of` gives. It is empty while that is undefined, or has not loaded yet.
+   * Call it in an injection context, with which it ends.
+   */
+  timeline(
+    of: () => Recipient | undefined,
+    options: () => { limit?: number; before?: string } = () => ({}),
+  ): Signal<readonly Entry[]> {
+    return timelineSignal(of, options, (...args) =>
+      this.#query((client) => invoke(client, 'conversations.timeline', args) as Observable<readonly Entry[]>),
+    );
+  }
+
+  /** A signal has no way to fail, so the failure of a query shows on `faults$`. It is then empty until the next client. */
+  #query<T>(pick: StreamOf<readonly T[]>): Observable<readonly T[]> {
+    // Later, since a query may start while a view is being rendered.
+    const fail = (error: unknown): Observable<readonly T[]> => {
+      queueMicrotask(() => this.#ownFaults$.next(asSealstreamError(error)));
+      return of([]);
+    };
+    return this.#follow((client) => defer(() => pick(client)).pipe(catchError(fail))).pipe(this.#zones.toSignal());
   }
 
   /** A failed factory shows in `connection`, `faults$`, `consume` and commands. It need not throw in every async pipe. */

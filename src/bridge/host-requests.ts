@@ -59,7 +59,9 @@ function serveMember(client: Client, name: MemberName, request: Request, followU
 
   const values$ = (run(request.args) as Observable<unknown>).pipe(map(valueName === 'error' ? fieldsOf : identity));
   if (kind === 'events')
-    return values$.pipe(paced(credits$, valueName === 'message' ? BACKLOG_MESSAGES : BACKLOG_EVENTS));
+    return values$.pipe(
+      paced(credits$, valueName === 'message' || valueName === 'update' ? BACKLOG_MESSAGES : BACKLOG_EVENTS),
+    );
   // Only the latest state matters, so skipped ones are not reported as missed.
   return values$.pipe(
     paced(credits$, 1),

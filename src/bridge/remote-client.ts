@@ -9,7 +9,8 @@ import {
   Subject,
   takeWhile,
 } from 'rxjs';
-import type { Body, Client, MessageRef, Messenger, Recipient, SendOptions } from '../client/api.js';
+import type { Body, Client, Conversations, MessageRef, Messenger, Recipient, SendOptions } from '../client/api.js';
+import { keepUnchangedConversations, keepUnchangedEntries } from '../client/features/conversations/unchanged.js';
 import { type MemberName, MEMBERS, type Values, withMembers } from '../client/members.js';
 import { asSealstreamError, invalidArgument, type SealstreamError, withDetails } from '../core/errors.js';
 import { caller, type CallRules } from './page-commands.js';
@@ -32,7 +33,8 @@ type ConnectionState = Values['connection'];
 /** Apps pass whole messages, whose bodies need not be sent back. Anything but an array is left for the client to refuse. */
 function refsOf(messages: readonly MessageRef[]): unknown {
   if (!Array.isArray(messages)) return messages;
-  return messages.map((m?: MessageRef) => ({
+  return messages.map((m?: MessageRef & { id?: string }) => ({
+    id: m?.id,
     sender: m?.sender,
     clientMessageId: m?.clientMessageId,
     groupId: m?.groupId,
@@ -113,6 +115,11 @@ export function remoteClient(
     enqueue: sendWithId('enqueue'),
     markRead: (messages) => call('markRead', [refsOf(messages)]),
     markViewed: (messages) => call('markViewed', [refsOf(messages)]),
+    conversations: {
+      list$: watch('conversations.list$').pipe(keepUnchangedConversations()),
+      timeline: (of, options) =>
+        watch('conversations.timeline', options ? [of, options] : [of]).pipe(keepUnchangedEntries()),
+    } as Conversations,
     close: () => Promise.resolve(close()),
   } satisfies Partial<Messenger>;
   const client: Messenger & RemoteClient = withMembers(own, forward);

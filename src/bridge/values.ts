@@ -5,8 +5,10 @@ import type {
   DecryptedEnvelope,
   Device,
   Diagnostics,
+  Entry,
   Group,
   IdentityChange,
+  MessageUpdate,
   Receipt,
   Recipient,
   SendResult,
@@ -30,8 +32,24 @@ const attachment: t.Type<Attachment> = shape({ id: string, size: number, content
 
 const envelope: t.Type<DecryptedEnvelope> = shape(
   { id: string, clientMessageId: string, sender: address, body, sentAt: number, arrivedSealed: boolean },
-  { contentType: string, groupId: string, sentTo: string, attachments: readonlyArray(attachment) },
+  {
+    contentType: string,
+    groupId: string,
+    sentTo: string,
+    attachments: readonlyArray(attachment),
+    replyTo: string,
+    expiresInMs: number,
+  },
 );
+
+const update: t.Type<MessageUpdate> = t.intersection([
+  shape({ messageId: string, from: address, at: number }, { groupId: string }),
+  t.union([
+    t.type({ kind: oneOf('reaction'), emoji: t.union([string, t.null]) }),
+    t.type({ kind: oneOf('edit'), body }),
+    t.type({ kind: oneOf('retraction', 'read') }),
+  ]),
+]);
 
 const receipt: t.Type<Receipt> = t.type({
   kind: oneOf('relay', 'delivered', 'read', 'viewed'),
@@ -46,6 +64,14 @@ const sendStatus: t.Type<SendStatus> = shape(
   { clientMessageId: string, state: sendState },
   { to: recipient, code: string },
 );
+
+const entry: t.Type<Entry> = t.intersection([
+  envelope,
+  shape(
+    { reactions: readonlyArray(t.type({ account: string, emoji: string })) },
+    { state: sendState, editedAt: number, retracted: t.literal(true) },
+  ),
+]);
 
 const sendResult: t.Type<SendResult> = shape(
   { id: string, clientMessageId: string, sentAt: number, recipientDeviceCount: number },
@@ -107,10 +133,12 @@ export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name
   flag: boolean,
   deliveries: readonlyArray(shape({ account: string, state: sendState }, { code: string })),
   connection: connectionState,
+  conversations: readonlyArray(shape({ with: recipient, unread: number }, { last: entry })),
   devices: readonlyArray(device),
   diagnostics,
   // A host of version 0.1 gives no `id`.
   enqueued: shape({ clientMessageId: string }, { id: string }) as Codec<Values['enqueued']>,
+  entries: readonlyArray(entry),
   error: errorFields,
   group,
   groups: readonlyArray(group),
@@ -125,6 +153,7 @@ export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name
     { id: string, direction: oneOf('up', 'down'), bytes: number, size: number },
     { clientMessageId: string },
   ),
+  update,
 };
 
 /** The cause is left out, since it may hold anything. */

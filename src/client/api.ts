@@ -62,6 +62,59 @@ export interface DecryptedEnvelope {
   /** On a copy of what another device of this account sent: the account, or the id of the group, that it went to. */
   sentTo?: string;
   attachments?: readonly Attachment[];
+  /** The `id` of the message that it answers. */
+  replyTo?: string;
+  /** It disappears this long after it was read, or, if this account sent it, after the Relay accepted it. */
+  expiresInMs?: number;
+}
+
+/** Names the message that an update is for. A {@link DecryptedEnvelope} is one. This account's own have `sentTo`. */
+export type Target = Pick<DecryptedEnvelope, 'id' | 'sender' | 'groupId' | 'sentTo'>;
+
+/** A change to a message. `at` is by the clock of the device that made it. A `read` comes from an own device. */
+export type MessageUpdate = {
+  messageId: string;
+  from: { account: string; deviceId: number };
+  groupId?: string;
+  at: number;
+} & (
+  { kind: 'reaction'; emoji: string | null } | { kind: 'edit'; body: Body } | { kind: 'retraction' } | { kind: 'read' }
+);
+
+/** A message of the history, as its updates have left it. */
+export interface Entry extends DecryptedEnvelope {
+  /** Of this account's own messages. In a group, it is the state that all recipients have reached. */
+  state?: SendStatus['state'];
+  /** At most one for each account, in the order of their names. */
+  reactions: readonly { account: string; emoji: string }[];
+  editedAt?: number;
+  /** Its body is empty, and its attachments are gone. */
+  retracted?: true;
+}
+
+/** The messages with one account, or in one group. */
+export interface Conversation {
+  with: Recipient;
+  unread: number;
+  last?: Entry;
+}
+
+/** The history, which the option `history: true` turns on. What does not change keeps its identity between emissions. */
+export interface Conversations {
+  /** Newest first. It replays, then follows. */
+  readonly list$: Observable<readonly Conversation[]>;
+  /** The last `limit` messages (50 by default), oldest first, and live. `before` is the `id` of an entry. */
+  timeline(of: Recipient, options?: { limit?: number; before?: string }): Observable<readonly Entry[]>;
+  /** Clears `unread` on all of this account's devices, and sends read receipts. It works offline. */
+  markRead(of: Recipient): Promise<void>;
+  /** The last `limit` messages (50 by default) that have all the words of `text`, newest first. */
+  search(text: string, options?: { in?: Recipient; limit?: number }): Promise<readonly Entry[]>;
+  /** Erases messages, or the whole conversation, from this device. What is in the outbox is still sent. */
+  remove(of: Recipient, ids?: readonly string[]): Promise<void>;
+  /** An encrypted archive of the history and the pinned keys. */
+  export(options: { passphrase: string }): Promise<ReadableStream<Uint8Array>>;
+  /** Adds what an archive of this account holds. One that is refused changes nothing. */
+  import(archive: Blob, options: { passphrase: string }): Promise<void>;
 }
 
 /** Names a received message. A {@link DecryptedEnvelope} is one. */
@@ -80,6 +133,10 @@ export interface SendOptions {
   deliverWithinMs?: number;
   /** Up to 32 files. In Node, `fs.openAsBlob` gives one that is not read into memory. */
   attachments?: readonly (Blob | File)[];
+  /** The {@link DecryptedEnvelope.id} of the message that this one answers. */
+  replyTo?: string;
+  /** Makes it a disappearing message. See {@link DecryptedEnvelope.expiresInMs}. */
+  expiresInMs?: number;
 }
 
 /** What the Relay said of a send that it accepted. */
@@ -249,6 +306,9 @@ export interface Client {
 /** What `createClient` gives: a {@link Client}, with the members that were added after version 0.1. */
 export interface Messenger extends Client {
   readonly attachments: Attachments;
+  readonly conversations: Conversations;
+  /** The updates of other devices, once `onUpdate` has handled them. */
+  readonly updates$: Observable<MessageUpdate>;
 
   /** Resolves when the outbox has the message. `id` is the {@link DecryptedEnvelope.id} that recipients will see. */
   enqueue(to: Recipient, body: Body, options?: SendOptions): Promise<{ clientMessageId: string; id: string }>;
@@ -256,4 +316,11 @@ export interface Messenger extends Client {
   cancel(clientMessageId: string): Promise<boolean>;
   /** The state of a send for each recipient, those who were left out included. Empty for an unknown id. */
   deliveryOf(clientMessageId: string): Promise<readonly Delivery[]>;
+
+  /** Sets this account's reaction to a message, or with `null` takes it back. Resolves when the outbox has it. */
+  react(message: Target, emoji: string | null): Promise<void>;
+  /** Replaces the body of one of this account's messages. Resolves when the outbox has it. */
+  edit(message: Target, body: Body): Promise<void>;
+  /** Deletes one of this account's messages for everybody, and for good. Resolves when the outbox has it. */
+  retract(message: Target): Promise<void>;
 }

@@ -103,7 +103,7 @@ export function assemble(
     await purge(core).catch(report);
     // From here on nothing is awaited. Every hook and event waits for the store or the network, and so for a later task.
     enableWakePulls(core, client, lifecycle, mailbox, inbox);
-    if (config.hooks.onMessageDecrypted) client.consume(config.hooks.onMessageDecrypted).subscribe();
+    if (config.history || config.hooks.onMessageDecrypted) client.consume(config.hooks.onMessageDecrypted).subscribe();
     if (config.autoStart) lifecycle.subscribe();
     else lifecycle.resume();
   }

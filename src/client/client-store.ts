@@ -1,5 +1,6 @@
-import type { Observable } from 'rxjs';
+import { type Observable, Subject } from 'rxjs';
 import { randomBelow } from '../protocol/random.js';
+import type { HistoryChanges } from '../store/conversations.js';
 import type { Moment } from '../store/sends.js';
 import type { Sql } from '../store/sql.js';
 import { type Tables, tablesOf } from '../store/tables.js';
@@ -24,6 +25,8 @@ export interface ClientStore {
   /** A number that this device has never used. Later ones are higher. The next write records it as used. */
   readonly nextSerial: () => number;
   readonly committed$: Observable<void>;
+  /** Emits for each write that changed the history, before `committed$` does for its commit. */
+  readonly historyChanged$: Observable<HistoryChanges>;
 }
 
 const SERIALS_PER_MS = 1000;
@@ -32,6 +35,7 @@ const RESTART_JUMP = 2 ** 20;
 
 export function clientStore(sql: Sql, clock: Clock, nextTurn: () => Promise<void>): ClientStore {
   const { write, committed$ } = transactions(sql, nextTurn);
+  const historyChanged$ = new Subject<HistoryChanges>();
   // Serials follow the clock and jump at each start, so a store restored from a backup does not repeat them, and
   // the gap between two does not count the messages in between.
   let lastSerial = (tablesOf(sql).settings.get('lastSerial') ?? 0) + randomBelow(RESTART_JUMP);
@@ -44,6 +48,7 @@ export function clientStore(sql: Sql, clock: Clock, nextTurn: () => Promise<void
 
   return {
     committed$,
+    historyChanged$,
     read: () => tablesOf(sql),
     nextSerial: () =>
       (lastSerial = Math.max(lastSerial + 1, Math.min(clock.now() * SERIALS_PER_MS, MAX_SERIAL_FROM_CLOCK))),
@@ -57,6 +62,9 @@ export function clientStore(sql: Sql, clock: Clock, nextTurn: () => Promise<void
         });
         const result = work(tx);
         tx.counts.flush();
+        tx.words.flush();
+        const changes = tx.conversations.flush();
+        if (changes.size > 0) afterCommit(() => historyChanged$.next(changes));
         if (lastSerial !== recordedSerial) recordSerial(tx, lastSerial);
         return result;
       }),

@@ -1,7 +1,9 @@
 import { BehaviorSubject, Subject } from 'rxjs';
+import type { Bytes } from '../core/bytes.js';
 import type { SealstreamError } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import type { Engine } from '../engine/engine.js';
+import type { Content } from '../protocol/content.js';
 import type { Envelopes } from '../protocol/envelopes.js';
 import type { Contact } from '../store/contacts.js';
 import type { Files } from '../store/files.js';
@@ -42,6 +44,10 @@ export class Events {
   readonly jobQueued$ = new Subject<string>();
   readonly statusChanged$ = new Subject<SendStatus>();
   readonly deadlineSet$ = new Subject<Send>();
+  /** The timer of a disappearing message has started. */
+  readonly expirySet$ = new Subject<void>();
+  /** An edit that this device sent is no longer the last word on its message. */
+  readonly editOutdated$ = new Subject<void>();
   /** A send goes on in another queue. */
   readonly sendMoved$ = new Subject<{ serial: number; queue: string }>();
   readonly sendEnded$ = new Subject<{ serial: number; outcome: SendResult | SealstreamError }>();
@@ -63,6 +69,22 @@ export class Events {
     pinMoved: new Trigger<Contact>(),
     /** A device has announced its capabilities for the first time, or others than before. */
     announced: new Trigger<DeviceAddress>(),
+    /** The outbox has a new message, which may take the place of a failed send with its `clientMessageId`. */
+    sendAdmitted: new Trigger<{ send: Send; payload: Bytes; replaces?: Send }>(),
+    /** The Relay has accepted a first post of each of these sends, or they are complete, failed or confirmed. */
+    sendsAdvanced: new Trigger<readonly Send[]>(),
+    /** An account has confirmed messages that the outbox does not have: another own device's, or old ones. */
+    confirmed: new Trigger<Pick<Content<'receipt'>, 'state' | 'clientMessageIds'> & { by: string; sentBy: number }>(),
+    /** The device with this id has joined this account. */
+    deviceLinked: new Trigger<number>(),
+    /** Such a device wants the history from whoever made its link. */
+    historyAsked: new Trigger<{ deviceId: number; linkId: string }>(),
+    /** A message, by its id, has entered the history. */
+    messageKept: new Trigger<string>(),
+    /** The app has a message, by its id, or never will. */
+    messageHandled: new Trigger<string>(),
+    /** No message of the history names these files any more. */
+    filesReleased: new Trigger<readonly string[]>(),
     /** A send is complete or has failed. It is given as it stood just before. */
     sendEnded: new Trigger<{ send: Send; hasFailed: boolean }>(),
   };

@@ -44,6 +44,18 @@ export const UNKNOWN_CONTENT_IN_ALL = 10_000;
 /** For a device that has not announced its capabilities yet. */
 export const HELD_JOBS_PER_DEVICE = 1000;
 
+/** Updates that wait for their message. Each counts for at least `EARLY_UPDATE_MIN_BYTES`. */
+export const EARLY_UPDATE_BYTES_PER_SENDER = 4 * 1024 * 1024;
+export const EARLY_UPDATE_BYTES_IN_ALL = 64 * 1024 * 1024;
+export const EARLY_UPDATE_MIN_BYTES = 4 * 1024;
+
+// The history
+export const DEFAULT_ENTRIES = 50;
+export const MAX_ENTRIES = 10_000;
+export const MAX_SEARCH_LENGTH = 1024;
+/** A long job on the history lets other work in between steps of this size. */
+export const ENTRIES_PER_STEP = 200;
+
 // Keys
 /** The pool is refilled when half of it is spent. */
 export const ONE_TIME_KEYS = 100;

@@ -15,9 +15,11 @@ export interface Values {
   flag: boolean;
   deliveries: readonly api.Delivery[];
   connection: ObservedValueOf<FullClient['connection$']>;
+  conversations: readonly api.Conversation[];
   devices: readonly api.Device[];
   diagnostics: api.Diagnostics;
   enqueued: Awaited<ReturnType<FullClient['enqueue']>>;
+  entries: readonly api.Entry[];
   error: SealstreamError;
   group: api.Group;
   groups: readonly api.Group[];
@@ -29,6 +31,7 @@ export interface Values {
   sendStatus: api.SendStatus;
   stream: ReadableStream<Uint8Array>;
   transfer: api.Transfer;
+  update: api.MessageUpdate;
 }
 
 /** A member's name is also its request's name on the bridge's wire. A dot puts it in a namespace. */
@@ -36,6 +39,7 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   messages$: { kind: 'events', value: 'message' },
   ephemeral$: { kind: 'events', value: 'message' },
   receipts$: { kind: 'events', value: 'receipt' },
+  updates$: { kind: 'events', value: 'update' },
   outbox$: { kind: 'events', value: 'sendStatus' },
   sendStatus: { kind: 'events', value: 'sendStatus', arity: 1 },
   identityChanges$: { kind: 'events', value: 'identityChange' },
@@ -47,6 +51,9 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   enqueue: { kind: 'command', value: 'enqueued', arity: 3, repeatable: true },
   cancel: { kind: 'command', value: 'flag', arity: 1, repeatable: true },
   deliveryOf: { kind: 'command', value: 'deliveries', arity: 1, repeatable: true },
+  react: { kind: 'command', value: 'nothing', arity: 2, repeatable: true },
+  edit: { kind: 'command', value: 'nothing', arity: 2, repeatable: true },
+  retract: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   markRead: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   markViewed: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
   discard: { kind: 'command', value: 'nothing', arity: 1 },
@@ -61,6 +68,14 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
 
   'attachments.download': { kind: 'command', value: 'stream', arity: 2, repeatable: true },
   'attachments.transfers$': { kind: 'events', value: 'transfer' },
+
+  'conversations.list$': { kind: 'state', value: 'conversations' },
+  'conversations.timeline': { kind: 'state', value: 'entries', arity: 2 },
+  'conversations.markRead': { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
+  'conversations.search': { kind: 'command', value: 'entries', arity: 2, repeatable: true },
+  'conversations.remove': { kind: 'command', value: 'nothing', arity: 2, repeatable: true },
+  'conversations.export': { kind: 'command', value: 'stream', arity: 1, repeatable: true },
+  'conversations.import': { kind: 'command', value: 'nothing', arity: 2, repeatable: true },
 
   'groups.changes$': { kind: 'events', value: 'group' },
   'groups.create': { kind: 'command', value: 'group', arity: 1 },

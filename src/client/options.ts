@@ -4,7 +4,7 @@ import type { Store } from '../store/store.js';
 import type { SignalProtocolRelayServer } from '../transport/relay-server.js';
 import { normalizeRelayUrl } from '../transport/relay-url.js';
 import { accountName } from '../wire/account-name.js';
-import type { DecryptedEnvelope, EncryptedEvent, Handler, Receipt } from './api.js';
+import type { DecryptedEnvelope, EncryptedEvent, Handler, MessageUpdate, Receipt } from './api.js';
 import { checkFields, type FieldRules, is } from './input.js';
 import { DEFAULT_HANDLER_TIMEOUT_MS, DEFAULT_MAX_PENDING_SENDS } from './limits.js';
 
@@ -15,6 +15,8 @@ export interface Hooks {
   onEphemeral?: Handler<DecryptedEnvelope>;
   /** If it fails, the receipt comes again, up to ten times. */
   onReceipt?: Handler<Receipt>;
+  /** A reaction, an edit, a retraction, or a read on another own device. If it fails, the update comes again. */
+  onUpdate?: Handler<MessageUpdate>;
   /** Runs before each send leaves, receipt sends included. If it fails, so does the send. */
   onMessageEncrypted?: Handler<EncryptedEvent>;
   /** With `onBatchEnd`, brackets the work on each batch of mail. */
@@ -37,6 +39,8 @@ export interface ClientOptions {
   getIdentityAssertion?: () => Promise<string>;
   /** Whether to start receiving at once. True by default; a wake handler sets false. */
   autoStart?: boolean;
+  /** Keep what is sent and received, for `conversations`. The history is then the client's consumer. */
+  history?: boolean;
   /** `'auto'`, the default, and `'always'` answer each message that asks for a delivery receipt. */
   deliveryReceipts?: 'auto' | 'always' | 'off';
   /** Whether sends hide their sender from the Relay. `'preferred'`, the default, does once the recipient has answered. */
@@ -81,6 +85,7 @@ const OPTIONS: FieldRules<ClientOptions> = {
   linkCode: is.string,
   getIdentityAssertion: is.callable,
   autoStart: is.boolean,
+  history: is.boolean,
   deliveryReceipts: is.oneOf('auto', 'always', 'off'),
   sealedSender: is.oneOf('preferred', 'required', 'disabled'),
   acceptSealedFromAnyone: is.boolean,
@@ -97,6 +102,7 @@ const HOOKS: FieldRules<Hooks> = {
   onMessageDecrypted: is.callable,
   onEphemeral: is.callable,
   onReceipt: is.callable,
+  onUpdate: is.callable,
   onMessageEncrypted: is.callable,
   onBatchStart: is.callable,
   onBatchEnd: is.callable,

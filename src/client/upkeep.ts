@@ -1,6 +1,6 @@
 import { auditTime, exhaustMap, filter, interval, merge, type Observable, startWith, tap } from 'rxjs';
 import { SECOND_MS } from '../core/durations.js';
-import { hasCode } from '../core/errors.js';
+import { hasCode, SealstreamError } from '../core/errors.js';
 import type { RelayCall } from '../transport/relay-server.js';
 import type { Core, Uses } from './core.js';
 import { checkIn } from './features/keys/check-in.js';
@@ -27,7 +27,13 @@ export async function purge({ clock, store, report }: Uses<'clock' | 'store' | '
     tx.keys.purgePreKeys(time - RETIRED_KEY_LIFETIME_MS, MAX_RETIRED_ONE_TIME_KEYS);
     tx.keys.purgeSenderKeys(time - MARKER_LIFETIME_MS);
     tx.owedReceipts.purge(time - RETRY_COPY_LIFETIME_MS);
-    tx.jobs.purgeHeld(time - RETRY_COPY_LIFETIME_MS);
+    for (const serial of tx.sentEdits.outdated()) tx.sends.delete(serial);
+    tx.updateVersions.purge(time - MARKER_LIFETIME_MS);
+    tx.earlyUpdates.purge(time - MARKER_LIFETIME_MS);
+    if (tx.jobs.purgeHeld(time - RETRY_COPY_LIFETIME_MS).includes('update')) {
+      const message = 'An update was given up for a device that has not said in 14 days whether it can read one';
+      tx.afterCommit(() => report(new SealstreamError('SEND_EXPIRED', message)));
+    }
     for (const relayId of tx.requested.takeOlderThan(time - MARKER_LIFETIME_MS)) {
       tx.afterCommit(() => report(messageLost(relayId, 'its sender never answered')));
     }

@@ -2,10 +2,11 @@
 // docs/attachments.md describes the format.
 
 import { bytesToHex, concatBytes, equalBytes } from '@noble/ciphers/utils.js';
+import type * as t from 'io-ts';
 import { type Bytes, fromBase64, toBase64, viewOf } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
 import { attachmentId, HASH_BYTES, type Layout, layoutOf, MAX_FILE_BYTES, paddedSize } from '../wire/attachments.js';
-import { type Codec, integer, shape, text } from '../wire/codec.js';
+import { integer, shape, text } from '../wire/codec.js';
 import { MAX_CONTENT_TYPE_LENGTH, MAX_FILE_NAME_LENGTH } from './limits.js';
 import { randomBytes } from './random.js';
 
@@ -25,7 +26,7 @@ const KEY_BYTES = 32;
 const NONCE_BYTES = 12;
 const base64Of32Bytes = text(44, 44, /^[A-Za-z0-9+/]+=$/);
 
-export const pointer: Codec<Pointer> = shape(
+export const pointer: t.Type<Pointer> = shape(
   {
     id: attachmentId,
     size: integer(1, MAX_FILE_BYTES),

@@ -3,10 +3,12 @@ import { type Bytes, fromUtf8, toUtf8, viewOf } from '../core/bytes.js';
 import { base64, integer, list, parseJson, shape, text, timestamp } from '../wire/codec.js';
 import { groupId } from '../wire/groups.js';
 import { deviceId } from '../wire/mailbox.js';
+import { pointer } from './attachments.js';
 import {
   IDS_PER_DELIVERY_RECEIPT,
   MAX_BODY_BYTES,
   MAX_CONTENT_TYPE_LENGTH,
+  MAX_EMOJI_LENGTH,
   MAX_ID_LENGTH,
   MAX_RESENDS,
 } from './limits.js';
@@ -19,34 +21,65 @@ const clientMessageIds = list(clientMessageId, 1, IDS_PER_DELIVERY_RECEIPT);
 export const groupRef = t.type({ groupId, key: base64(32), revision: integer(1), hash: groupId });
 export type GroupRef = t.TypeOf<typeof groupRef>;
 
+const messageId = text(1, MAX_ID_LENGTH);
+const messageIds = list(messageId, 1, IDS_PER_DELIVERY_RECEIPT);
+const encoding = t.keyof({ bytes: null, utf8: null, utf16le: null });
+
 /** Every kind of content, and its fields. A kind grows by optional fields only. */
 const KINDS = {
-  /** A message of the app. Only this kind has a body, and may be ephemeral or travel under a sender key. */
+  /** A message of the app. Only this kind may be ephemeral, or travel under a sender key. */
   message: shape(
     {
       clientMessageId,
       tag: text(1, 64),
       sentAt: timestamp,
-      encoding: t.keyof({ bytes: null, utf8: null, utf16le: null }),
+      encoding,
       wantsReceipt: t.boolean,
     },
-    // `attachments` is checked later, so that an ill-formed one does not cost the message.
-    { contentType: text(0, MAX_CONTENT_TYPE_LENGTH), to: from, group: groupRef, attachments: t.unknown },
+    {
+      contentType: text(0, MAX_CONTENT_TYPE_LENGTH),
+      to: from,
+      group: groupRef,
+      // It is checked later, so that an ill-formed attachment does not cost the message.
+      attachments: t.unknown,
+      replyTo: messageId,
+      expiresInMs: integer(1),
+    },
   ),
+  /** Changes a message. An edit has a body, and its message's `expiresInMs`. A reaction without `emoji` takes one back. */
+  update: shape(
+    {
+      change: t.keyof({ reaction: null, edit: null, retraction: null }),
+      messageId,
+
+      at: timestamp,
+      serial: integer(0),
+    },
+    { to: from, group: groupRef, emoji: text(1, MAX_EMOJI_LENGTH), encoding, expiresInMs: integer(1) },
+  ),
+  /** Another device of this account has read these messages. */
+  read: shape({ messageIds, at: timestamp }, { groupId }),
+  /** How far these messages, which another device of this account sent, have come. */
+  progress: t.type({ messageIds, state: t.keyof({ failed: null, delivered: null, read: null, viewed: null }) }),
+  /** A part of the history, for a device that has just joined the sender's account. */
+  archive: t.type({ file: pointer, passphrase: text(1, 64) }),
   /** `sentBy` is the device that sent the messages. Without it, that is the device which gets the receipt. */
   receipt: shape(
     { state: t.keyof({ delivered: null, read: null, viewed: null }), clientMessageIds, at: timestamp },
     { sentBy: deviceId },
   ),
-  /** A device has handled the copies of messages that another device of its account sent. */
+  /** A device has handled edits, or the copies of messages that another device of its account sent. */
   synced: t.type({ clientMessageIds }),
   'sender-key': t.type({ groupId, senderKey: base64(512) }),
   /** A group has a new revision, or the Relay has lost some. For a new member, this is the invitation. */
   group: shape({ group: groupRef }, { relayIsBehind: t.boolean }),
   /** The envelopes that a retry request asked for cannot be sent again. */
   lost: t.type({ serials: list(integer(0), 1, MAX_RESENDS + 1) }),
-  /** The sender has just joined the recipient's account. */
-  linked: t.type({}),
+  /**
+   * The sender has just joined the recipient's account. With `historyFor`, it asks whoever made that link for the history.
+   * With `greeting` it only announces capabilities, under a kind that does no harm to version 0.1.
+   */
+  linked: t.partial({ historyFor: text(1, MAX_ID_LENGTH), greeting: t.keyof({ asks: null, answers: null }) }),
 };
 
 /**
@@ -60,10 +93,16 @@ export const CAPABILITIES = {
   siblingReceipts: 1 << 1,
   /** The field `attachments`. A device without it is sent the message all the same, and shows its body. */
   attachments: 1 << 2,
+  /** The kinds `update` and `read`, and the field `expiresInMs`. A device without it keeps a disappearing message. */
+  updates: 1 << 3,
+  /** The kinds `progress` and `archive`. Only a device that keeps a history announces it. */
+  history: 1 << 4,
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;
-export const OWN_CAPABILITIES = Object.values(CAPABILITIES).reduce((bits, bit) => bits | bit, 0);
+/** What every device of this release announces. */
+export const OWN_CAPABILITIES =
+  Object.values(CAPABILITIES).reduce((bits, bit) => bits | bit, 0) & ~CAPABILITIES.history;
 
 export type Kind = keyof typeof KINDS;
 export const KNOWN_KINDS = Object.keys(KINDS);

@@ -16,6 +16,10 @@ export function messageIdOf(sender: DeviceAddress, clientMessageId: string, tag:
   return digest(JSON.stringify([sender.accountId, sender.deviceId, clientMessageId, tag])).slice(0, ID_LENGTH);
 }
 
+/** Names a conversation in the store: by the other account's id, or by its group. */
+export const conversationKey = (to: { accountId: string } | { groupId: string }): string =>
+  'groupId' in to ? `group:${to.groupId}` : to.accountId;
+
 /** Equal for equal sends, so it tells a repeat from a conflict long after the body is deleted. */
 export function tagOf(secret: string, description: string, body: Uint8Array): string {
   const mac = hmac.create(sha256, fromBase64(secret)).update(toUtf8(description)).update(body).digest();
@@ -27,6 +31,11 @@ export function newClientMessageId(now: number): string {
   const time = Math.floor(Math.abs(now)).toString(16).padStart(12, '0');
   return `${time.slice(-12, -4)}-${time.slice(-4)}-7${crypto.randomUUID().slice(15)}`;
 }
+
+/** What a device confirms an edit under, so that the sender can delete its text. */
+export const editId = (serial: number): string => `edit:${serial}`;
+/** 0 for any other id. */
+export const serialOfEdit = (id: string): number => Number(/^edit:(\d+)$/.exec(id)?.[1] ?? 0);
 
 /** Names one envelope of one device. */
 export function envelopeKey({ accountId, deviceId }: DeviceAddress, serial: number): string {

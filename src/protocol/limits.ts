@@ -6,3 +6,7 @@ export const MAX_RESENDS = 5;
 export const ACCESS_KEY_BYTES = 16;
 export const MAX_ATTACHMENTS = 32;
 export const MAX_FILE_NAME_LENGTH = 255;
+/** In UTF-16 units. The longest emoji has 15. */
+export const MAX_EMOJI_LENGTH = 64;
+/** The accounts whose reactions to one message are kept. */
+export const MAX_REACTIONS = 2000;

@@ -22,6 +22,8 @@ export interface Contact {
   readonly capabilities?: Readonly<Record<number, number>>;
   /** When the session with each device was last reset. */
   readonly repairedAt?: Readonly<Record<number, number>>;
+  /** When we last answered each device's greeting. */
+  readonly greetedAt?: Readonly<Record<number, number>>;
   /** Our outgoing ephemeral sessions: since when they run, and how many messages they have carried. */
   readonly ephemeral?: { readonly since: number; readonly sent: number };
 }

@@ -1,10 +1,11 @@
 import type { Sql } from './sql.js';
 
-type Count = 'pending_messages' | 'pending_sends';
+/** `erased_bytes` is the room that emptied rows hold, since the store was last rebuilt. */
+type Count = 'pending_messages' | 'pending_sends' | 'erased_bytes';
 
 /** Totals that would take a scan under a backlog. An operation's changes are written once, by `flush()`. */
 export class Counts {
-  readonly #changes: Record<Count, number> = { pending_messages: 0, pending_sends: 0 };
+  readonly #changes: Record<Count, number> = { pending_messages: 0, pending_sends: 0, erased_bytes: 0 };
 
   constructor(private readonly sql: Sql) {}
 

@@ -12,6 +12,14 @@ export class DeliveryTable {
     this.sql.run(query, account, PROGRESS.indexOf(state), serial);
   }
 
+  /** The state that all have reached, leaving out `ownAccount` and those whose copy was lost. */
+  least(serial: number, ownAccount: string): Send['state'] | undefined {
+    const query = 'SELECT min(progress) AS least FROM deliveries WHERE serial = ? AND account <> ? AND progress <> ?';
+    return PROGRESS[
+      this.sql.get<{ least: number | null }>(query, serial, ownAccount, PROGRESS.indexOf('failed'))?.least ?? -1
+    ];
+  }
+
   of(serial: number): { account: string; state: Send['state'] }[] {
     return this.sql
       .all<{ account: string; progress: number }>('SELECT account, progress FROM deliveries WHERE serial = ?', serial)

@@ -22,6 +22,15 @@ export interface MessageKey {
   readonly messageId: string;
 }
 
+/** What a message's marker tells of it. */
+export interface ReceivedMessage {
+  readonly seq: number;
+  readonly accountId: string;
+  /** Format 1 did not record it. */
+  readonly conversation?: string;
+  readonly isUnderOldKey: boolean;
+}
+
 export function messageKey(clientMessageId: string, messageId: string): MessageKey {
   return { near: clientMessageId.slice(0, 13).replace(/\W/g, ''), messageId };
 }
@@ -62,9 +71,36 @@ export class InboxTable {
     );
   }
 
-  mark(envelope: string, now: number, message?: MessageKey): number {
-    const query = 'INSERT INTO received VALUES (NULL, ?, ?, ?, ?)';
-    return this.sql.run(query, envelope, message?.near ?? null, message?.messageId ?? null, now).lastInsertRowid;
+  /** A message has a `conversation`, which is empty for the direct one with its sender. */
+  mark(envelope: string, now: number, message?: MessageKey, conversation?: string): number {
+    const query = 'INSERT INTO received VALUES (NULL, ?, ?, ?, ?, ?, NULL)';
+    return this.sql.run(query, envelope, message?.near ?? null, message?.messageId ?? null, now, conversation ?? null)
+      .lastInsertRowid;
+  }
+
+  /** An index by id would slow every drain, so markers are indexed only now, which makes this a write. */
+  findMessage(messageId: string): ReceivedMessage | undefined {
+    this.sql.run(`INSERT INTO received_ids SELECT seq, message_id FROM received
+      WHERE seq > (SELECT coalesce(max(seq), 0) FROM received_ids) AND +message_id IS NOT NULL`);
+    const query = `SELECT seq, envelope, conversation, under_old_key AS isUnderOldKey FROM received
+      WHERE seq = (SELECT min(seq) FROM received_ids WHERE message_id = ?)`;
+    const row = this.sql.get<{ seq: number; envelope: string; conversation: string | null; isUnderOldKey: 1 | null }>(
+      query,
+      messageId,
+    );
+    if (!row) return undefined;
+    const [accountId = ''] = row.envelope.split('.');
+    const conversation = row.conversation === '' ? accountId : (row.conversation ?? undefined);
+    return { seq: row.seq, accountId, conversation, isUnderOldKey: !!row.isUnderOldKey };
+  }
+
+  /** The account has a new identity key. */
+  noteNewKey(accountId: string): void {
+    this.sql.run(
+      'UPDATE received SET under_old_key = 1 WHERE envelope > ? AND envelope < ?',
+      `${accountId}.`,
+      `${accountId}/`,
+    );
   }
 
   addPending({ seq, arrival, payload }: PendingRow, isMessage: boolean, now: number): void {

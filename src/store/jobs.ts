@@ -34,7 +34,9 @@ export interface NewJob {
   readonly repairKey?: string;
   /** Of a job that tells the Relay what became of attachments. */
   readonly files?: readonly SentFile[];
-  /** What the device must have announced for the post to go. */
+  /** Of a job that hands the history to a new device: the position that it has reached. */
+  readonly position?: number;
+  /** What a device must have announced for the post to go to it. */
   readonly capability?: Capability;
 }
 
@@ -98,6 +100,10 @@ export class JobTable {
     return this.sql.run('DELETE FROM jobs WHERE seq = ?', seq).changes > 0;
   }
 
+  deleteResendsOf(serial: number): void {
+    this.sql.run("DELETE FROM jobs WHERE serial = ? AND record ->> 'kind' = 'resend'", serial);
+  }
+
   deleteAllOf(serial: number): void {
     this.sql.run('DELETE FROM jobs WHERE serial = ?', serial);
   }
@@ -106,6 +112,10 @@ export class JobTable {
   queueOf(serial: number): string | undefined {
     const query = "SELECT queue FROM jobs WHERE serial = ? AND record ->> 'kind' <> 'resend'";
     return this.sql.get<{ queue: string }>(query, serial)?.queue;
+  }
+
+  hasKind(queue: string, kind: string): boolean {
+    return !!this.sql.get("SELECT 1 FROM jobs WHERE queue = ? AND record ->> 'kind' = ?", queue, kind);
   }
 
   isLongerThan(queue: string, length: number): boolean {
@@ -130,10 +140,11 @@ export class JobTable {
     return this.sql.run('UPDATE jobs SET queue = ? WHERE queue = ?', to, from).changes > 0;
   }
 
-  purgeHeld(before: number): void {
-    const query = `DELETE FROM jobs WHERE queue GLOB '${ON_HOLD}*'
-      AND (NOT json_valid(record) OR record ->> 'createdAt' < ?)`;
-    this.sql.run(query, before);
+  /** Gives the kinds of the jobs that it deleted. */
+  purgeHeld(before: number): (string | null)[] {
+    const query = `DELETE FROM jobs WHERE queue GLOB '${ON_HOLD}*' AND (NOT json_valid(record) OR record ->> 'createdAt' < ?)
+      RETURNING iif(json_valid(record), record ->> 'kind', NULL) AS kind`;
+    return this.sql.all<{ kind: string | null }>(query, before).map(({ kind }) => kind);
   }
 
   #select(where: string, ...params: SqlValue[]): { jobs: Job[]; damaged: Pick<Job, 'seq' | 'serial'>[] } {

@@ -14,6 +14,10 @@ export const SECRET_TEXTS: readonly string[] = [
   'sends.record',
   'jobs.record',
   'ciphertexts.outgoing',
+  'early_updates.arrival',
+  'conversations.recipient',
+  'entries.record',
+  'entry_contents.content',
 ];
 
 /** BLOBs that are looked up by `column = ?`. They are encrypted so that equal values stay equal. */

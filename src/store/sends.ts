@@ -1,6 +1,8 @@
 import type { Bytes } from '../core/bytes.js';
 import type { Pointer } from '../protocol/attachments.js';
+import { messageIdOf } from '../protocol/ids.js';
 import { parseJson } from '../wire/codec.js';
+import type { DeviceAddress } from '../wire/mailbox.js';
 import type { Counts } from './counts.js';
 import { escapedText, type Sql, type SqlValue } from './sql.js';
 
@@ -32,6 +34,8 @@ export interface Deadline {
 /** The order of a send's states. A receipt can still come for a send that we gave up on, and it knows better. */
 export const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
 
+const SENDS_PER_READ = 1000;
+
 /** An attachment, without its key or its name. */
 export type SentFile = Pick<Pointer, 'id' | 'size'>;
 
@@ -50,6 +54,11 @@ export interface Send {
   readonly files?: readonly SentFile[];
   /** When the Relay had all of them. */
   readonly uploadedAt?: number;
+  readonly expiresInMs?: number;
+  /** It was edited or retracted before it was finished, so it keeps no retry copy. */
+  readonly isOutdated?: true;
+  /** The last state that this account's other devices were told of. */
+  readonly sharedState?: Send['state'];
   /** Whether `onMessageEncrypted` has let it pass. */
   readonly announced?: boolean;
   readonly finished: boolean;
@@ -92,10 +101,35 @@ export class SendTable {
     return this.#select('client_message_id = ?', escapedText(clientMessageId));
   }
 
+  /**
+   * Finds a send by the id that its recipients see. Most clients never do, so sends are indexed only now, which makes this
+   * a write.
+   */
+  findByMessageId(sender: DeviceAddress, messageId: string): Send | undefined {
+    const query = `SELECT serial, record FROM sends
+      WHERE serial > (SELECT coalesce(max(serial), 0) FROM sent_ids) ORDER BY serial LIMIT ${SENDS_PER_READ}`;
+    for (let rows; (rows = this.sql.all<{ serial: number; record: string }>(query)).length > 0;) {
+      for (const { serial, record } of rows) {
+        const send = parseJson(record) as Send | null | undefined;
+        this.sql.run(
+          'INSERT INTO sent_ids VALUES (?, ?)',
+          serial,
+          send ? messageIdOf(sender, send.clientMessageId, send.tag) : '',
+        );
+      }
+    }
+    return this.#select('serial = (SELECT max(serial) FROM sent_ids WHERE message_id = ?)', messageId);
+  }
+
   /** The unfinished sends that have a deadline. */
   withDeadline(): Send[] {
     const query = 'SELECT serial FROM deadlines CROSS JOIN sends USING (serial) WHERE NOT finished';
     return this.sql.all<{ serial: number }>(query).flatMap(({ serial }) => this.get(serial) ?? []);
+  }
+
+  latest(limit: number): Send[] {
+    const query = 'SELECT serial FROM sends WHERE +client_message_id IS NOT NULL ORDER BY serial DESC LIMIT ?';
+    return this.sql.all<{ serial: number }>(query, limit).flatMap(({ serial }) => this.get(serial) ?? []);
   }
 
   update(send: Send): void {

@@ -21,6 +21,10 @@ interface Values {
   certificate: { readonly certificate: string; readonly expiresAt: number };
   /** Until when a link code of ours may add a device. */
   linkOpenUntil: number;
+  /** The last links that this device made, by which a new device may ask it for the history. */
+  linkIds: readonly string[];
+  /** The `at` of this device's last update. */
+  lastUpdateAt: number;
   wakeCursor: string;
 }
 

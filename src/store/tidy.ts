@@ -18,9 +18,12 @@ export function fileTidier(sql: Pick<Sql, 'get' | 'run'>): Sql['tidy'] {
     if (changes() === changesWhenTidy) return;
     // This much needs next to no room, so it works on a disk that is too full for the rebuild.
     emptyLog();
-    const [pages, free] = [read('PRAGMA page_count'), read('PRAGMA freelist_count')];
-    if ((pages - free) * read('PRAGMA page_size') <= ALWAYS_REBUILT_BYTES || free >= pages * WASTED_SHARE) {
+    const pageBytes = read('PRAGMA page_size');
+    const erased = read("SELECT count FROM counts WHERE name = 'erased_bytes'");
+    const [size, free] = [read('PRAGMA page_count') * pageBytes, read('PRAGMA freelist_count') * pageBytes + erased];
+    if (size - free <= ALWAYS_REBUILT_BYTES || free >= size * WASTED_SHARE) {
       sql.run('VACUUM');
+      if (erased > 0) sql.run("UPDATE counts SET count = 0 WHERE name = 'erased_bytes'");
       emptyLog();
     }
     changesWhenTidy = changes();

@@ -4,15 +4,18 @@ import type {
   Body,
   DecryptedEnvelope,
   Diagnostics,
+  Entry,
   Group,
   IdentityChange,
   MessageRef,
+  MessageUpdate,
   Receipt,
+  Recipient,
   SendStatus,
   Transfer,
 } from '../../client/api.js';
-import type { SealstreamError } from '../../core/errors.js';
-import { BYTES_TYPE } from '../../wire/attachments.js';
+import { historyIsOff } from '../../client/features/conversations/input.js';
+import { invalidArgument, type SealstreamError } from '../../core/errors.js';
 import type { ConnectionState, Script, SentMessage } from './script.js';
 
 export const SCRIPT = new InjectionToken<Script>('provideSealstreamTesting()');
@@ -29,6 +32,8 @@ export class SealstreamTestingController {
   readonly read: readonly MessageRef[] = this.#script.read;
   /** What was given to `markViewed`. */
   readonly viewed: readonly MessageRef[] = this.#script.viewed;
+  /** Every `react`, `edit` and `retract`, in order, as recipients would see it. */
+  readonly updated: readonly MessageUpdate[] = this.#script.updated;
   /** What was given to `discard`. */
   readonly discarded: readonly string[] = this.#script.discarded;
 
@@ -40,17 +45,40 @@ export class SealstreamTestingController {
     const message = this.#envelope(from, body, fields);
     const attempt = (this.#attempts.get(message.id) ?? 0) + 1;
     this.#attempts.set(message.id, attempt);
-    const { inbox$ } = this.#script;
+    const { inbox$, history } = this.#script;
+    history.add(message, true);
     return new Promise((resolve, reject) =>
       inbox$.next([...inbox$.value, { message, attempt, resolve: () => resolve(message), reject }]),
     );
   }
 
+  /**
+   * Adds messages to a conversation of the history, oldest first. Each is from the other account unless it has `from`,
+   * which a group's needs, and is read unless it is `unread`. It needs `provideSealstreamTesting({ history: true })`.
+   */
+  seedHistory(
+    of: Recipient,
+    messages: readonly (Partial<Entry> & { body: Body; from?: string; unread?: boolean })[],
+  ): void {
+    const { history, account } = this.#script;
+    if (!history.isOn) throw historyIsOff();
+    const groupId = typeof of === 'string' ? undefined : of.groupId;
+    for (const { from = of, unread = false, ...fields } of messages) {
+      if (typeof from !== 'string') throw invalidArgument('A message of a group needs `from`');
+      const sentTo = from === account && { sentTo: groupId ?? (of as string) };
+      history.add(this.#envelope(from, fields.body, { ...(groupId && { groupId }), ...sentTo, ...fields }), unread);
+    }
+  }
+
+  /** Applies an update to the history, and emits it on `updates$`. */
+  receiveUpdate(update: MessageUpdate): void {
+    this.#script.history.apply(update);
+    this.#script.updates$.next(update);
+  }
+
   /** Makes a file downloadable, and gives what to put among the `attachments` of a message that is received. */
   attachment(file: Blob | File): Attachment {
-    const id = `attachment-${this.#script.files.size + 1}`;
-    this.#script.files.set(id, file);
-    return { id, size: file.size, contentType: file.type || BYTES_TYPE, ...('name' in file && { name: file.name }) };
+    return this.#script.addFile(file);
   }
 
   /** Emits on `attachments.transfers$`. */

@@ -9,13 +9,14 @@ import { scriptedClient } from './scripted-client.js';
 
 /**
  * Provides the real `SealstreamService` over a scripted client, and the {@link SealstreamTestingController} that
- * scripts it. It needs no native code and no network. The account is `me` by default.
+ * scripts it. It needs no native code and no network. The account is `me` by default. `history` is the
+ * client option of that name.
  */
-export function provideSealstreamTesting(options: { account?: string } = {}): EnvironmentProviders {
-  warnOfUnknownOptions('provideSealstreamTesting', options, ['account']);
+export function provideSealstreamTesting(options: { account?: string; history?: boolean } = {}): EnvironmentProviders {
+  warnOfUnknownOptions('provideSealstreamTesting', options, ['account', 'history']);
   const account = accountName(options.account ?? 'me');
   return makeEnvironmentProviders([
-    { provide: SCRIPT, useFactory: () => new Script(account) },
+    { provide: SCRIPT, useFactory: () => new Script(account, !!options.history) },
     { provide: CLIENT_SOURCE, useFactory: () => ownedClients(() => scriptedClient(inject(SCRIPT))) },
     { provide: SealstreamService, useFactory: () => new SealstreamService() },
     { provide: SealstreamTestingController, useFactory: () => new SealstreamTestingController() },

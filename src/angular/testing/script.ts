@@ -1,5 +1,6 @@
 import { BehaviorSubject, type ObservedValueOf, Subject } from 'rxjs';
 import type {
+  Attachment,
   Body,
   Client,
   DecryptedEnvelope,
@@ -7,6 +8,7 @@ import type {
   Group,
   IdentityChange,
   MessageRef,
+  MessageUpdate,
   Receipt,
   Recipient,
   SendOptions,
@@ -14,6 +16,8 @@ import type {
   Transfer,
 } from '../../client/api.js';
 import type { SealstreamError } from '../../core/errors.js';
+import { BYTES_TYPE } from '../../wire/attachments.js';
+import { ScriptedHistory } from './scripted-history.js';
 
 export type ConnectionState = ObservedValueOf<Client['connection$']>;
 
@@ -53,6 +57,7 @@ export class Script {
   readonly messages$ = new Subject<DecryptedEnvelope>();
   readonly ephemeral$ = new Subject<DecryptedEnvelope>();
   readonly receipts$ = new Subject<Receipt>();
+  readonly updates$ = new Subject<MessageUpdate>();
   readonly outbox$ = new Subject<SendStatus>();
   readonly faults$ = new Subject<SealstreamError>();
   readonly identityChanges$ = new Subject<IdentityChange>();
@@ -76,11 +81,26 @@ export class Script {
   readonly viewed: MessageRef[] = [];
   readonly discarded: string[] = [];
 
-  constructor(readonly account: string) {}
+  readonly updated: MessageUpdate[] = [];
+  readonly history: ScriptedHistory;
+
+  constructor(
+    readonly account: string,
+    hasHistory: boolean,
+  ) {
+    this.history = new ScriptedHistory(account, hasHistory);
+  }
 
   setStatus(status: SendStatus): void {
     this.statuses.set(status.clientMessageId, status);
+    this.history.setState(status);
     this.outbox$.next(status);
+  }
+
+  addFile(file: Blob | File): Attachment {
+    const id = `attachment-${this.files.size + 1}`;
+    this.files.set(id, file);
+    return { id, size: file.size, contentType: file.type || BYTES_TYPE, ...('name' in file && { name: file.name }) };
   }
 
   setGroup(group: Group): Group {

@@ -9,6 +9,7 @@ import type { Script } from './script.js';
 import { scriptedConsume } from './scripted-consumer.js';
 import { scriptedGroups } from './scripted-groups.js';
 import { checkMessageRefs, scriptedSends } from './scripted-sends.js';
+import { scriptedUpdates } from './scripted-updates.js';
 import { withDefaults } from './with-defaults.js';
 
 const SAFETY_NUMBER = '0123456789'.repeat(6);
@@ -22,6 +23,7 @@ export function scriptedClient(script: Script): Client {
   const marking = (marked: MessageRef[]) => (messages: readonly MessageRef[]) => {
     checkMessageRefs(messages);
     marked.push(...messages);
+    script.history.markRead(messages);
   };
   const decide = (change: IdentityChange): void => {
     check('change.account', change?.account, is.string);
@@ -41,6 +43,7 @@ export function scriptedClient(script: Script): Client {
       messages$,
       ephemeral$,
       receipts$,
+      updates$: script.updates$,
       outbox$,
       connection$,
       diagnostics$,
@@ -71,6 +74,8 @@ export function scriptedClient(script: Script): Client {
         throw new SealstreamError('UNKNOWN_DEVICE', "The test's account has no other device");
       },
       ...scriptedSends(script),
+      ...scriptedUpdates(script),
+      ...script.history.members(marking(script.read)),
       markRead: marking(script.read),
       markViewed: marking(script.viewed),
       discard: (id) => (check('messageId', id, is.string), void script.discarded.push(id)),
@@ -84,5 +89,6 @@ export function scriptedClient(script: Script): Client {
     },
     checkOpen,
   );
+  if (script.history.isOn) client.consume().subscribe();
   return client;
 }

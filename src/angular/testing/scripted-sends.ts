@@ -1,17 +1,17 @@
-import type { Body, MessageRef, Recipient, SendOptions, SendResult } from '../../client/api.js';
+import type { Body, DecryptedEnvelope, MessageRef, Recipient, SendOptions, SendResult } from '../../client/api.js';
 import { type Draft, readDraft } from '../../client/features/messages/draft.js';
 import { check, is } from '../../client/input.js';
 import { asSealstreamError, invalidArgument, SealstreamError, withDetails } from '../../core/errors.js';
 import { MAX_ID_LENGTH } from '../../protocol/limits.js';
 import { accountName } from '../../wire/account-name.js';
 import { MAX_DEVICE_ID } from '../../wire/limits.js';
-import type { Script } from './script.js';
+import type { Script, SentMessage } from './script.js';
 import { joinedGroup } from './scripted-groups.js';
 import type { ScriptedMembers } from './with-defaults.js';
 
 /** A Blob cannot be read at once, so its size stands for its content. */
-const contentOf = ({ to, body, attachments }: Draft): string =>
-  JSON.stringify([to, body.encoding, body.bytes.join(), attachments?.map(({ size }) => size)]);
+const contentOf = ({ to, body, attachments, replyTo, expiresInMs }: Draft): string =>
+  JSON.stringify([to, body.encoding, body.bytes.join(), attachments?.map(({ size }) => size), replyTo, expiresInMs]);
 
 export function checkMessageRefs(messages: readonly MessageRef[]): void {
   check('messages', messages, is.list);
@@ -20,6 +20,18 @@ export function checkMessageRefs(messages: readonly MessageRef[]): void {
     check('sender.deviceId', message.sender?.deviceId, is.integerUpTo(MAX_DEVICE_ID));
     accountName(message.sender.account);
   }
+}
+
+function ownMessage(script: Script, sent: SentMessage, sentAt: number): DecryptedEnvelope {
+  const { to, body, clientMessageId, contentType, replyTo, expiresInMs } = sent;
+  const { account } = script;
+  const attachments = sent.attachments?.length ? sent.attachments.map((file) => script.addFile(file)) : undefined;
+  const address = typeof to === 'string' ? { sentTo: accountName(to) } : { sentTo: to.groupId, groupId: to.groupId };
+  const given = Object.entries({ contentType, replyTo, expiresInMs, attachments }).filter(
+    ([, value]) => value !== undefined,
+  );
+  const fields = { clientMessageId, sender: { account, deviceId: 1 }, body, sentAt, arrivedSealed: false };
+  return { id: `${account}/${clientMessageId}`, ...fields, ...address, ...Object.fromEntries(given) };
 }
 
 /** `send` and `enqueue`, behind the real client's checks. A call that those refuse is not recorded. */
@@ -36,7 +48,7 @@ export function scriptedSends(script: Script): ScriptedMembers {
     const earlier =
       script.statuses.get(clientMessageId)?.state === 'failed' ? undefined : contents.get(clientMessageId);
     if (earlier !== undefined && earlier !== contentOf(draft)) {
-      const message = 'The clientMessageId belongs to a send with another recipient, body or attachment';
+      const message = 'The clientMessageId belongs to a send with another recipient, body, attachment, reply or timer';
       throw new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
     }
     contents.set(clientMessageId, contentOf(draft));
@@ -49,6 +61,8 @@ export function scriptedSends(script: Script): ScriptedMembers {
       script.sent.push({ to, body, ...options, clientMessageId });
       if (!options?.ephemeral) {
         const failure = script.sendFailures.shift();
+        if (script.history.isOn)
+          script.history.add(ownMessage(script, { to, body, ...options, clientMessageId }, sentAt), false);
         script.setStatus({ clientMessageId, state: !failure ? state : failure.pending ? 'pending' : 'failed' });
         if (failure) throw failure;
       }

@@ -5,17 +5,20 @@ import type { Messenger } from '../api.js';
 import { shared } from '../concurrency.js';
 import type { Core } from '../core.js';
 import type { Lookups } from '../outbox/deps.js';
-import { releaseHeldJobs } from '../outbox/jobs.js';
 import { Outbox } from '../outbox/outbox.js';
 import { attachments } from './attachments/attachments.js';
 import { keyDirectory } from './contacts/directory.js';
 import { identities } from './contacts/identities.js';
+import { conversations } from './conversations/conversations.js';
 import { deviceCommands, introduceDevice } from './devices/devices.js';
+import { greetings } from './devices/greetings.js';
 import type { LinkPayload } from './devices/link.js';
 import { groups } from './groups/groups.js';
 import { GroupTokens } from './groups/tokens.js';
 import { checkIn, renewCertificate } from './keys/check-in.js';
 import { sending } from './messages/commands.js';
+import { reportOlderDevices } from './messages/older-devices.js';
+import { eraseOutdatedLater } from './messages/outdated.js';
 import { receiving } from './messages/receiving.js';
 import { sendStatuses } from './messages/status.js';
 import { withdrawing } from './messages/withdraw.js';
@@ -24,6 +27,9 @@ import { incomingReceipts } from './receipts/incoming.js';
 import { OutgoingReceipts } from './receipts/outgoing.js';
 import { answerRetries } from './retries/answer.js';
 import { requestRetries } from './retries/request.js';
+import { incomingUpdates } from './updates/incoming.js';
+import { outgoingUpdates } from './updates/outgoing.js';
+import { Reads } from './updates/reads.js';
 
 type LifecycleMembers =
   | 'account'
@@ -66,13 +72,16 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
   };
   const outbox = new Outbox({ ...core, lookups }, postRequestCount);
   const parts = { ...core, inbox, outbox, lookups, readyToSend };
-  core.events.inCommit.announced.listen((tx, device) => releaseHeldJobs(core, tx, device));
+  greetings(parts);
 
   requestRetries(parts);
   answerRetries(parts);
   const receipts = new OutgoingReceipts(parts, connection$);
   const { groupSync, commands, maintain } = groups(parts, tokens);
-  const { staging, commands: attachmentCommands } = attachments(parts);
+  const { staging, transfers, commands: attachmentCommands } = attachments(parts);
+  const reads = new Reads(parts, receipts);
+  reportOlderDevices(parts);
+  eraseOutdatedLater(parts);
   const { members, admitted } = sending(parts, staging);
   return {
     outbox,
@@ -86,10 +95,13 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
       ...withdrawing(parts, admitted, staging),
       ...receiving(parts, groupSync, receipts),
       ...identities(parts),
+      ...outgoingUpdates(parts, groupSync),
+      updates$: incomingUpdates(parts, groupSync, receipts),
       receipts$: incomingReceipts(parts),
-      markRead: (messages) => (readyToSend(), receipts.mark('read', messages)),
-      markViewed: (messages) => (readyToSend(), receipts.mark('viewed', messages)),
+      markRead: (messages) => reads.mark('read', messages),
+      markViewed: (messages) => reads.mark('viewed', messages),
       attachments: attachmentCommands,
+      conversations: conversations(parts, reads, transfers),
       groups: commands,
       devices: deviceCommands(parts),
     },

@@ -1,10 +1,10 @@
-import { type Payload, writePayload } from '../../protocol/content.js';
+import { type Content, type Payload, writePayload } from '../../protocol/content.js';
 import { envelopeKey, messageIdOf } from '../../protocol/ids.js';
 import type { Plaintext } from '../../protocol/plaintext.js';
 import { type MessageKey, messageKey } from '../../store/inbox.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { Tx } from '../client-store.js';
-import { type Arrival, dropDamaged, handlerOf, type InboxDeps, readWork, type Work } from './work.js';
+import { type Arrival, conversationOf, dropDamaged, handlerOf, type InboxDeps, readWork, type Work } from './work.js';
 
 /** What became of an envelope. With no `work`, `parked` or `failure`, it is done and can be acknowledged. */
 export interface Ingested {
@@ -15,11 +15,24 @@ export interface Ingested {
   readonly failure?: unknown;
 }
 
+/** On the marker of an update, which no further update can name. */
+export const NO_CONVERSATION = '-';
+
 /** What is known of an envelope before its content is read. */
 export type Origin = Omit<Arrival, 'id' | 'sender'> & { readonly sender: DeviceAddress };
 
-export function arrivalOf({ relayId, sender, sealed, enqueuedAt }: Origin, { content }: Payload): Arrival {
-  const id = content.kind === 'message' ? messageIdOf(sender, content.clientMessageId, content.tag) : relayId;
+/** A message or an update is known by its content, which is the same in a resend. */
+export function keyOf(sender: DeviceAddress, content: Content): MessageKey | undefined {
+  if (content.kind === 'update') return messageKey('update', messageIdOf(sender, String(content.serial), ''));
+  if (content.kind !== 'message') return undefined;
+  return messageKey(content.clientMessageId, messageIdOf(sender, content.clientMessageId, content.tag));
+}
+
+export function arrivalOf(
+  { relayId, sender, sealed, enqueuedAt }: Origin,
+  { content }: Payload,
+  id = keyOf(sender, content)?.messageId ?? relayId,
+): Arrival {
   return { id, relayId, sender: { account: content.from, ...sender }, sealed, enqueuedAt };
 }
 
@@ -40,11 +53,17 @@ export function accept(
   fields: Plaintext,
   payload: Payload,
 ): Ingested {
-  const arrival = arrivalOf(origin, payload);
+  const { accountId } = origin.sender;
   const { content } = payload;
-  const key = content.kind === 'message' ? messageKey(content.clientMessageId, arrival.id) : undefined;
+  const key = keyOf(origin.sender, content);
+  const arrival = {
+    ...arrivalOf(origin, payload, key?.messageId),
+    identityKey: tx.contacts.get(accountId)?.identityKey,
+  };
   const isRepeat = key && tx.inbox.firstSeqOf(key) !== undefined;
-  const seq = tx.inbox.mark(marker, tx.stamp, key);
+  const conversation =
+    content.kind === 'message' ? conversationOf(deps.self, { ...payload, content, arrival }) : key && NO_CONVERSATION;
+  const seq = tx.inbox.mark(marker, tx.stamp, key, conversation === accountId ? '' : conversation);
   for (const serial of fields.replaces) tx.requested.take(envelopeKey(origin.sender, serial));
   if (isRepeat) return repeatOf(deps, tx, seq, key);
 
@@ -53,6 +72,6 @@ export function accept(
   const left = handler.accept ? handler.accept(tx, received) : received;
   if (!left || !handler.perform) return {};
   const bytes = left === received ? fields.payload : writePayload(left.content, left.body);
-  tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, !!key, tx.now);
+  tx.inbox.addPending({ seq, arrival: JSON.stringify(arrival), payload: bytes }, content.kind === 'message', tx.now);
   return { messageId: key?.messageId, work: { seq, arrival, content: left.content, body: left.body } };
 }

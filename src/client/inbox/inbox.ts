@@ -91,7 +91,11 @@ export class Inbox {
 
   async discard(messageId: string): Promise<void> {
     const row = await this.#deps.store.write(({ inbox }) => inbox.pendingMessage(messageId));
-    if (row) this.done.add(row.seq, { relayId: readWork(row)?.arrival.relayId });
+    if (row)
+      this.done.add(row.seq, {
+        relayId: readWork(row)?.arrival.relayId,
+        write: (tx) => this.#deps.events.inCommit.messageHandled.fire(tx, messageId),
+      });
     await this.done.commit();
   }
 

@@ -2,20 +2,26 @@ import { SealstreamError } from '../../core/errors.js';
 import type { RetryRequest } from '../../engine/engine.js';
 import { type Kind, type Payload, readPayload } from '../../protocol/content.js';
 import type { OpenedEnvelope } from '../../protocol/envelopes.js';
+import { conversationKey } from '../../protocol/ids.js';
 import type { PendingRow } from '../../store/inbox.js';
+import { accountIdOf } from '../../wire/account-name.js';
 import { parseJson } from '../../wire/codec.js';
 import type { DeviceAddress, RelayReceipt } from '../../wire/mailbox.js';
 import type { Tx } from '../client-store.js';
-import type { Uses } from '../core.js';
+import type { Self, Uses } from '../core.js';
 
 /** How content arrived. The sender is the session's, never the payload's. */
 export interface Arrival {
-  /** The id of a message, or the Relay's id for other content. */
+  /** The id of a message or an update, or the Relay's id for other content. */
   readonly id: string;
   readonly relayId: string;
   readonly sender: DeviceAddress & { readonly account: string };
+  /** The key that it was sent under. Format 1 did not record it. */
+  readonly identityKey?: string;
   readonly sealed: boolean;
   readonly enqueuedAt: number;
+  /** Of an update that has waited for its message. */
+  readonly wasEarly?: true;
 }
 
 /** Content that is decrypted, and whose sender is authenticated. */
@@ -57,6 +63,15 @@ export type InboxHandlers = { readonly [K in Kind]?: ContentHandler<K> } & {
 export type InboxDeps = Uses<
   'self' | 'config' | 'runtime' | 'engine' | 'events' | 'store' | 'withKeys' | 'envelopes' | 'hooks' | 'call' | 'report'
 > & { readonly handlers: InboxHandlers };
+
+/** The key of the conversation that a message or an update belongs to. One from an own device names its recipient. */
+export function conversationOf(
+  self: Self,
+  { content, arrival: { sender } }: Payload<'message' | 'update'> & { arrival: Pick<Arrival, 'sender'> },
+): string {
+  if (content.group) return conversationKey({ groupId: content.group.groupId });
+  return sender.accountId === self.accountId && content.to ? accountIdOf(content.to) : sender.accountId;
+}
 
 export const handlerOf = (handlers: InboxHandlers, { content }: Payload): ContentHandler =>
   handlers[content.kind] ?? {};

@@ -1,3 +1,4 @@
+import { RecentMap } from '../../core/recent-map.js';
 import type { Channel } from '../../protocol/key-storage.js';
 import type { Job } from '../../store/jobs.js';
 import type { RelayCall } from '../../transport/relay-server.js';
@@ -42,4 +43,6 @@ export interface OutboxDeps extends OutboxCore {
   readonly typeOf: (job: Job) => JobType;
   /** The queues that wait for `onMessageEncrypted` right now. */
   readonly queuesInHook: Set<string>;
+  /** For a queue of one account: its last job from before the Relay was asked for that account's devices. */
+  readonly listedUpTo: RecentMap<string, number>;
 }

@@ -1,12 +1,12 @@
 import type { Bytes } from '../../core/bytes.js';
 import type { Ciphertext } from '../../engine/engine.js';
-import { OWN_CAPABILITIES } from '../../protocol/content.js';
+import { CAPABILITIES, OWN_CAPABILITIES } from '../../protocol/content.js';
 import { type EnvelopeHeader, identifiedEnvelope } from '../../protocol/envelopes.js';
 import { identifiedPostKey, sealedPostKey } from '../../protocol/ids.js';
 import { writePlaintext } from '../../protocol/plaintext.js';
 import type { PairwisePost } from '../../store/jobs.js';
 import type { DeviceRef } from '../../wire/keys.js';
-import type { Self, Uses } from '../core.js';
+import type { Uses } from '../core.js';
 import type { KeyOperation } from '../key-operations.js';
 import { TURNS_BEFORE_RENEWAL } from '../limits.js';
 import type { Destination, Route } from './routes.js';
@@ -23,9 +23,14 @@ export interface PostContent extends EnvelopeHeader {
   readonly repeats?: PairwisePost;
 }
 
-export function plaintextOf({ accessKey }: Self, content: PostContent, ephemeral: boolean): Bytes {
+export function plaintextOf(
+  { self: { accessKey }, config }: Uses<'self' | 'config'>,
+  content: PostContent,
+  ephemeral: boolean,
+): Bytes {
   const { serial, payload, replaces = [] } = content;
-  return writePlaintext({ serial, ephemeral, accessKey, replaces, payload, capabilities: OWN_CAPABILITIES });
+  const capabilities = OWN_CAPABILITIES | (config.history ? CAPABILITIES.history : 0);
+  return writePlaintext({ serial, ephemeral, accessKey, replaces, payload, capabilities });
 }
 
 /** A repeat keeps its key, so that the Relay knows it. But no key may link a sealed post to an identified one. */
@@ -36,7 +41,7 @@ function keyOf({ serial, relayReceiptFor, repeats }: PostContent, isSealed: bool
 
 /** One post for each content, with an envelope for each device on the route. None may leave before `op` is committed. */
 export async function encryptPosts(
-  { self, engine, envelopes }: Uses<'self' | 'engine' | 'envelopes'>,
+  { self, config, engine, envelopes }: Uses<'self' | 'config' | 'engine' | 'envelopes'>,
   op: KeyOperation,
   { accountId, deviceId: only, channel }: Destination,
   { contact: { identityKey }, devices, seal }: Route,
@@ -46,7 +51,7 @@ export async function encryptPosts(
 
   async function envelopesFor({ deviceId }: DeviceRef): Promise<string[]> {
     const secret = contents.filter(({ isRetryRequest }) => !isRetryRequest);
-    const plaintexts = secret.map((content) => plaintextOf(self, content, ephemeral));
+    const plaintexts = secret.map((content) => plaintextOf({ self, config }, content, ephemeral));
     const peer = { accountId, deviceId, identityKey };
     const ciphertexts = secret.length > 0 ? [...(await op.sessions.encrypt(peer, channel, plaintexts))] : [];
     const unsealed = contents.map(({ serial, application, isRetryRequest, payload }) => ({

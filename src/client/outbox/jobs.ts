@@ -1,15 +1,12 @@
 import type { SealstreamError } from '../../core/errors.js';
-import { type Capability, type Content, writePayload } from '../../protocol/content.js';
-import { type Job, type NewJob, ON_HOLD, type Outgoing } from '../../store/jobs.js';
+import { type Content, writePayload } from '../../protocol/content.js';
+import type { Job, NewJob, Outgoing } from '../../store/jobs.js';
 import type { Tables } from '../../store/tables.js';
 import type { RelayCall } from '../../transport/relay-server.js';
-import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { Post } from '../../wire/posts.js';
 import type { Tx } from '../client-store.js';
 import type { Uses } from '../core.js';
 import type { KeyOperation } from '../key-operations.js';
-import { HELD_JOBS_PER_DEVICE } from '../limits.js';
-import { supports } from '../pins.js';
 import type { PostContent } from './encrypt.js';
 import type { Refusals, Round } from './pipeline.js';
 
@@ -45,6 +42,8 @@ export interface JobType {
   /** Whether the Relay's answer counts in its send's result. */
   counts?(job: Job): boolean;
   onAccepted?(tx: Tx, job: Job, post: Post): void;
+  /** A device is not sent the post, since it lacks the job's capability. */
+  onUnsupported?(tx: Tx, job: Job): void;
   /** Must end the job. By default, it is dropped and reported. */
   onGivenUp?(tx: Tx, job: Job, error: SealstreamError): void;
   /** For a job that posts nothing. It must end the job, or reject to be tried again. */
@@ -77,31 +76,6 @@ export function queueControl(
   const serial = deps.store.nextSerial();
   tx.sends.addControl(serial, writePayload(content), tx.stamp);
   for (const job of jobs) queueJob(deps, tx, { ...job, serial });
-}
-
-const queueOfDevice = ({ accountId, deviceId }: DeviceAddress): string => `device:${accountId}.${deviceId}`;
-
-/**
- * Queues a job for one device that must have announced a capability. If we have not heard from the device, the job is
- * held until we do. False if the device is known to lack the capability, or too much is held for it.
- */
-export function queueIfSupported(
-  deps: Uses<'events'>,
-  tx: Tx,
-  job: Omit<JobToQueue, 'queue'> & { readonly deviceId: number; readonly capability: Capability },
-): boolean {
-  const queue = queueOfDevice(job);
-  const isSupported = supports(tx.contacts.get(job.accountId), job.deviceId, job.capability);
-  if (isSupported) queueJob(deps, tx, { ...job, queue });
-  else if (isSupported === false || tx.jobs.isLongerThan(ON_HOLD + queue, HELD_JOBS_PER_DEVICE - 1)) return false;
-  else tx.jobs.add({ createdAt: tx.now, since: tx.moment, ...job, queue: ON_HOLD + queue });
-  return true;
-}
-
-/** A device has announced its capabilities. Jobs that need one which it lacks are dropped when their turn comes. */
-export function releaseHeldJobs({ events }: Uses<'events'>, tx: Tx, device: DeviceAddress): void {
-  const queue = queueOfDevice(device);
-  if (tx.jobs.move(ON_HOLD + queue, queue)) tx.afterCommit(() => events.jobQueued$.next(queue));
 }
 
 /** A device that is alone can only gain company through a link code of its own. */

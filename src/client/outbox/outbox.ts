@@ -1,5 +1,6 @@
 import { defer, EMPTY, filter, finalize, firstValueFrom, merge, mergeMap, type Observable, switchMap } from 'rxjs';
 import type { Bytes } from '../../core/bytes.js';
+import { RecentMap } from '../../core/recent-map.js';
 import { RECONNECT_FIRST_CEILING_MS, RECONNECT_MAX_CEILING_MS } from '../../mailbox/limits.js';
 import { retryWithBackoff } from '../../operators/retry-with-backoff.js';
 import { slots } from '../../operators/slots.js';
@@ -20,6 +21,8 @@ import { Waiters } from './waiters.js';
 
 /** How many queues may hold ciphertext in memory at once. */
 const QUEUES_IN_ROUND = 256;
+/** More than a group has members, since its update makes a queue for each. */
+const LISTED_QUEUES = 4096;
 
 /** While the client is active, it drains every queue of jobs in the store, side by side. `pipeline.ts` has the steps. */
 export class Outbox {
@@ -36,6 +39,7 @@ export class Outbox {
       departures: new Departures(core, postRequestCount),
       typeOf: ({ kind }: Job) => this.#types.get(kind) ?? {},
       queuesInHook: new Set(),
+      listedUpTo: new RecentMap(LISTED_QUEUES),
     };
     this.#waiters = new Waiters(core, (queue) => this.#running.get(queue)?.hurry());
     core.events.isActive$.pipe(switchMap((isActive) => (isActive ? this.#drainAll(core.call()) : EMPTY))).subscribe();

@@ -4,7 +4,7 @@ import type { Job, PairwisePost } from '../../store/jobs.js';
 import type { Tables } from '../../store/tables.js';
 import { allEnded, groupBy } from '../concurrency.js';
 import type { KeyOperation } from '../key-operations.js';
-import { supports } from '../pins.js';
+import { lacksCapability, listDevicesFirst, splitByDevice } from './capabilities.js';
 import type { OutboxDeps } from './deps.js';
 import { REQUEST_SIZE, sizeOf } from './dispatcher.js';
 import { encryptPosts, isOvertaken, type PostContent } from './encrypt.js';
@@ -48,12 +48,6 @@ function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | un
   );
 }
 
-function isObsolete({ typeOf }: OutboxDeps, tables: Tables, job: Job): boolean | SealstreamError {
-  const { accountId, deviceId = 0, capability } = job;
-  if (capability && !supports(tables.contacts.get(accountId), deviceId, capability)) return true;
-  return typeOf(job).isObsolete?.(tables, job) ?? false;
-}
-
 /** Plans a run of jobs that each go to one account, and encrypts as many as fit a request. */
 export async function planPairwise(
   deps: OutboxDeps,
@@ -69,9 +63,15 @@ export async function planPairwise(
 
   for (const job of jobs) {
     if (size > REQUEST_SIZE) break;
-    const obsolete = isObsolete(deps, tables, job);
+    const obsolete = deps.typeOf(job).isObsolete?.(tables, job);
     if (obsolete) {
       op.write((tx) => (obsolete === true ? endJob(deps, tx, job) : giveUp(deps, tx, job, obsolete)));
+      continue;
+    }
+    if (lacksCapability(tables, job)) {
+      const listing = refusals.has(keyOf(job)) ? undefined : listDevicesFirst(deps, job, jobs);
+      if (listing) prerequisites.set(keyOf(job), listing);
+      else op.write((tx) => splitByDevice(deps, tx, job));
       continue;
     }
     const [key, type] = [keyOf(job), deps.typeOf(job)];

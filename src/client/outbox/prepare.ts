@@ -6,7 +6,7 @@ import type { Tx } from '../client-store.js';
 import type { KeyOperation } from '../key-operations.js';
 import { SEND_LIFETIME_MS } from '../limits.js';
 import type { OutboxDeps } from './deps.js';
-import type { Plan } from './jobs.js';
+import type { JobType, Plan } from './jobs.js';
 import { planPairwise } from './pairwise.js';
 import { needs, type Refusals } from './pipeline.js';
 import { failSend, sendExpired } from './sends.js';
@@ -15,6 +15,8 @@ import { giveUp } from './settle.js';
 const lifetimeOf = ({ typeOf }: OutboxDeps, job: Job): number => typeOf(job).lifetimeMs ?? SEND_LIFETIME_MS;
 const sinceOf = ({ since, createdAt }: Job): Moment =>
   since ?? { wall: createdAt, relay: createdAt, monotonic: 0, run: -1 };
+
+const isPairwise = (type: JobType): boolean => !type.shared && !type.perform;
 
 /** How long the outbox will still try. */
 export function timeLeftMs(deps: OutboxDeps, job: Job): number {
@@ -61,8 +63,8 @@ function plan(deps: OutboxDeps, jobs: readonly [Job, ...Job[]], refusals: Refusa
     return withKeys([], (op) =>
       Promise.resolve(expire(deps, op, [jobs[0]]) ?? needs('job', async (call) => type.perform?.(jobs[0], call))),
     );
-  const nextShared = jobs.findIndex((job) => typeOf(job).shared);
-  const run = nextShared < 0 ? jobs : jobs.slice(0, nextShared);
+  const runEnd = jobs.findIndex((job) => !isPairwise(typeOf(job)));
+  const run = runEnd < 0 ? jobs : jobs.slice(0, runEnd);
   const accountIds = shared ? shared.accounts(store.read(), jobs[0]) : run.map(({ accountId }) => accountId);
 
   return withKeys(accountIds, (op) => {
@@ -87,7 +89,7 @@ export async function prepare(deps: OutboxDeps, queue: string, refusals: Refusal
 export async function encryptNext(deps: OutboxDeps, queue: string): Promise<void> {
   try {
     const { jobs } = deps.store.read().jobs.first(queue, POSTS_PER_REQUEST, POSTS_PER_REQUEST);
-    const isPlain = (job: Job): boolean => !deps.typeOf(job).shared && !deps.typeOf(job).beforeEncrypting;
+    const isPlain = (job: Job): boolean => isPairwise(deps.typeOf(job)) && !deps.typeOf(job).beforeEncrypting;
     if (jobs[0] && !jobs[0].outgoing && jobs.every(isPlain)) await plan(deps, jobs as [Job], new Map());
   } catch {
     // The error comes up again when these jobs have their turn, and is reported then.

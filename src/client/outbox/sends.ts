@@ -45,6 +45,15 @@ export function advance({ events }: Uses<'events'>, tx: Tx, send: Send, state: S
   return advanced;
 }
 
+/** Stores a send as finished, and tells the features. One that was finished already can still fail. */
+export function finishSend(deps: Uses<'events'>, tx: Tx, send: Send, state: 'sent' | 'failed'): void {
+  const { sendEnded, sendsAdvanced } = deps.events.inCommit;
+  const advanced = advance(deps, tx, send, state);
+  tx.sends.finish(advanced, tx.stamp);
+  if (!send.finished) sendEnded.fire(tx, { send, hasFailed: state === 'failed' });
+  sendsAdvanced.fire(tx, [{ ...advanced, finished: true }]);
+}
+
 function combine<T>(sofar: T | null | undefined, next: T | undefined, both: (a: T, b: T) => T): T | null {
   if (sofar === null || next === undefined) return null;
   return sofar === undefined ? next : both(sofar, next);
@@ -95,13 +104,13 @@ export function continueSend(
   const queue = tx.jobs.queueOf(serial);
   if (queue !== undefined) {
     tx.sends.update(send);
+    if (send.tally.devices > 0 && stored.tally.devices === 0) deps.events.inCommit.sendsAdvanced.fire(tx, [send]);
     return tx.afterCommit(() => deps.events.sendMoved$.next({ serial, queue }));
   }
   const errors = leftOut(deps, send);
   if (errors[0] && send.tally.devices === 0 && send.state === 'pending') return failSend(deps, tx, send, errors[0]);
   for (const error of errors) tx.afterCommit(() => deps.report(error));
-  tx.sends.finish(advance(deps, tx, send, 'sent'), tx.stamp);
-  deps.events.inCommit.sendEnded.fire(tx, { send, hasFailed: false });
+  finishSend(deps, tx, send, 'sent');
   // Only a receipt that overtook the send, or a send that reached nobody, leaves no retry copy.
   if (send.state !== 'pending' || send.tally.devices === 0) tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: resultOf(deps, send) }));
@@ -112,8 +121,7 @@ export function failSend(deps: Uses<'self' | 'events' | 'report'>, tx: Tx, send:
   tx.jobs.deleteAllOf(serial);
   // The recipient has confirmed it, so only the Relay's answer was lost.
   if (send.state !== 'pending') return continueSend(deps, tx, serial);
-  tx.sends.finish(advance(deps, tx, { ...send, code: error.code }, 'failed'), tx.stamp);
-  deps.events.inCommit.sendEnded.fire(tx, { send, hasFailed: true });
+  finishSend(deps, tx, { ...send, code: error.code }, 'failed');
   tx.sends.releasePayload(serial);
   tx.afterCommit(() => deps.events.sendEnded$.next({ serial, outcome: withDetails(error, { clientMessageId }) }));
 }

@@ -14,7 +14,10 @@ export const CLEAN_UP = 'files';
 /** A message that left this much later than its files would outlive them on the Relay. */
 const LATE_MS = MINUTE_MS;
 
-/** When a send ends, deletes its local files. The Relay drops those of one that reached nobody, and renews a late one's. */
+/**
+ * When a send ends, deletes its local files, unless the history keeps them. The Relay drops those of one that reached
+ * nobody, and renews a late one's.
+ */
 export function cleanUpAfterSends(deps: TransferDeps, local: LocalFiles): void {
   const { self, store, events, outbox, request } = deps;
 
@@ -40,7 +43,8 @@ export function cleanUpAfterSends(deps: TransferDeps, local: LocalFiles): void {
     const queue = (kind: string): void =>
       queueJob(deps, tx, { kind, queue: CLEAN_UP, serial: store.nextSerial(), accountId: self.accountId, files });
     // Deleting a large file holds up the disk's next sync, so it does not come before the message has left.
-    tx.afterCommit(() => void local.remove(files));
+    const unkept = files.filter(({ id }) => !tx.keptFiles.has(id));
+    tx.afterCommit(() => void local.remove(unkept));
     if (hasFailed && !outbox.deps.departures.mayHaveLeft(tx, send)) queue('remove-files');
     else if (uploadedAt !== undefined && tx.stamp - uploadedAt > LATE_MS && !hasFailed) queue('renew-files');
   });

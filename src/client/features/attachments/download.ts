@@ -7,6 +7,7 @@ import { layoutOf, paddedSize } from '../../../wire/attachments.js';
 import type { Attachment, Attachments } from '../../api.js';
 import { DOWNLOAD_TRIES, PARTS_IN_FLIGHT } from '../../limits.js';
 import { readDownload } from './input.js';
+import { type FileCopy, KeptFiles } from './kept-files.js';
 import { attachmentCalls, type TransferDeps } from './requests.js';
 
 type Options = NonNullable<Parameters<Attachments['download']>[1]>;
@@ -14,15 +15,17 @@ type Options = NonNullable<Parameters<Attachments['download']>[1]>;
 /** The parts of a file from `first` on, decrypted and verified. A few are fetched ahead of the one that is asked for. */
 async function openParts(
   deps: TransferDeps,
+  kept: KeptFiles,
+  copy: FileCopy | undefined,
   file: Pointer,
   first: number,
   stopped$: Observable<never>,
 ): Promise<AsyncGenerator<Bytes, void>> {
   const { hold } = deps.runtime;
-  const relay = attachmentCalls(deps.relay);
   const cipher = new FileCipher(file);
 
   async function fetchPart(index: number): Promise<Bytes> {
+    const relay = attachmentCalls(deps.relay);
     const part$ = deps.request(DOWNLOAD_TRIES, (signal) =>
       relay.download({ attachmentId: file.id, index }, { signal }),
     );
@@ -30,16 +33,26 @@ async function openParts(
     return part as Bytes;
   }
 
-  const hashes = fetchPart(cipher.layout.lastPart).then((part) => hold(cipher.decryptHashes(part, file.digest)));
+  /** The history's copy comes first. Where that is damaged, the Relay may still have the part. */
+  function read(index: number, decrypt: (part: Bytes) => Promise<Bytes>): Promise<Bytes> {
+    async function fromRelay(): Promise<Bytes> {
+      const part = await fetchPart(index);
+      const content = await decrypt(part);
+      await copy?.write(index, part);
+      return (free(part), content);
+    }
+    const local = kept.part(file, index)?.then((part) => decrypt(part).finally(() => free(part)));
+    return local?.catch(fromRelay) ?? fromRelay();
+  }
+
+  const hashes = read(cipher.layout.lastPart, (part) => hold(cipher.decryptHashes(part, file.digest)));
   const ahead: Promise<Bytes>[] = [];
   let next = first;
 
   function fetchAhead(count: number): void {
     while (ahead.length < count && next < cipher.layout.lastPart) {
       const index = next++;
-      const content = Promise.all([fetchPart(index), hashes]).then(([part, list]) =>
-        hold(cipher.decryptPart(index, part, list)).finally(() => free(part)),
-      );
+      const content = read(index, (part) => hashes.then((list) => hold(cipher.decryptPart(index, part, list))));
       // Its failure counts only when its turn comes.
       content.catch(() => undefined);
       ahead.push(content);
@@ -60,6 +73,7 @@ async function openParts(
 
 export async function download(
   deps: TransferDeps,
+  kept: KeptFiles,
   attachment: Attachment,
   options: Options = {},
 ): Promise<ReadableStream<Uint8Array>> {
@@ -78,9 +92,10 @@ export async function download(
 
   const { contentBytes } = layoutOf(paddedSize(size));
   const first = Math.floor(offset / contentBytes);
-  const parts = await openParts(deps, file, first, merge(failOnAbort(call.signal), failOnAbort(ended.signal))).catch(
-    failing,
-  );
+  const stopped$ = merge(failOnAbort(call.signal), failOnAbort(ended.signal));
+  const copy = first === 0 ? kept.copy(file) : undefined;
+  if (copy) stopped$.subscribe({ error: () => void copy.end(false) });
+  const parts = await openParts(deps, kept, copy, file, first, stopped$).catch(failing);
   let position = first * contentBytes;
   tell(offset);
 
@@ -94,6 +109,7 @@ export async function download(
       stream.enqueue(chunk);
       return tell(Math.min(position, size));
     }
+    await copy?.end(true);
     stream.close();
     end();
   }

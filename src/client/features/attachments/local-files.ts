@@ -11,7 +11,7 @@ import type { Uses } from '../../core.js';
 import { PARTS_IN_FLIGHT } from '../../limits.js';
 import { UPLOADS } from '../messages/draft.js';
 
-/** The encrypted files beside the store, from their writing until their send has ended. */
+/** The encrypted files beside the store, from their writing until neither a send nor the history needs them. */
 export class LocalFiles {
   readonly #swept: Promise<unknown>;
   #removals: Promise<unknown> = Promise.resolve();
@@ -25,13 +25,17 @@ export class LocalFiles {
     return this.#removals;
   }
 
+  async create(id: string): Promise<FileWriter> {
+    await this.#swept;
+    return this.deps.files.create(id);
+  }
+
   /** Encrypts a file, and resolves once it is on disk. After a failure nothing of it is left. */
   async add(source: FileSource, signal: AbortSignal): Promise<Pointer> {
     const { size, type, name } = source;
     const { id, key } = newFileSecrets();
-    await this.#swept;
     try {
-      const writer = await this.deps.files.create(id);
+      const writer = await this.create(id);
       const digest = await this.#encrypt(source, new FileCipher({ key, size }), writer, signal).finally(() =>
         writer.close(),
       );
@@ -58,6 +62,14 @@ export class LocalFiles {
     return (this.#removals = Promise.all([this.#removals, ...removals]).then(() => undefined));
   }
 
+  async removeUnneeded(ids: readonly string[]): Promise<void> {
+    const { jobs, sends, keptFiles } = this.deps.store.read();
+    const uploading = new Set(
+      jobs.serialsIn(UPLOADS).flatMap((serial) => sends.get(serial)?.files?.map(({ id }) => id) ?? []),
+    );
+    await this.remove(ids.filter((id) => !uploading.has(id) && !keptFiles.has(id)).map((id) => ({ id })));
+  }
+
   async #encrypt(source: FileSource, cipher: FileCipher, writer: FileWriter, signal: AbortSignal): Promise<string> {
     const { hold } = this.deps.runtime;
     const { layout } = cipher;
@@ -77,15 +89,11 @@ export class LocalFiles {
     return digest;
   }
 
-  /** A crash leaves files whose send was never stored, or is over. */
+  /** A crash leaves files whose send was never stored, or is over, and parts of downloads. */
   async #sweep(): Promise<void> {
     const ids = (await this.deps.files.list()).filter((name) => attachmentId.is(name));
     if (ids.length === 0) return;
-    const { jobs, sends } = this.deps.store.read();
-    const needed = new Set(
-      jobs.serialsIn(UPLOADS).flatMap((serial) => sends.get(serial)?.files?.map(({ id }) => id) ?? []),
-    );
-    await this.remove(ids.filter((id) => !needed.has(id)).map((id) => ({ id })));
+    await this.removeUnneeded(ids);
   }
 }
 

@@ -46,10 +46,10 @@ const PERMANENT = [
  *
  *     limit ─▶ create each ─▶ upload the missing parts ─▶ complete each
  */
-function upload(
+export function upload(
   deps: TransferDeps,
   local: LocalFiles,
-  { clientMessageId, files = [] }: Send,
+  { clientMessageId, files = [] }: Partial<Pick<Send, 'clientMessageId' | 'files'>>,
   call: RelayCall,
 ): Observable<unknown> {
   const { request, transfers$ } = deps;

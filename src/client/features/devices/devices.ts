@@ -18,6 +18,8 @@ const MAX_LINKED_GROUPS = 3000;
 /** Leaves room for the encryption and for base64 within the Relay's 4 MiB. */
 const MAX_LINK_BYTES = 3_000_000;
 
+const REMEMBERED_LINKS = 100;
+
 function linkPayload(self: Self, tx: Tx): LinkPayload {
   const { account, identityPrivateKey, accessKey, trustRoot } = self;
   const pins = tx.contacts
@@ -54,6 +56,7 @@ export function deviceCommands(parts: Needs<'self' | 'engine' | 'store' | 'relay
       const payload = await store.write((tx) => {
         // Twice the code's life, since it starts only when the Relay has the link.
         tx.settings.set('linkOpenUntil', tx.now + 2 * LINK_LIFETIME_MS);
+        tx.settings.set('linkIds', [...(tx.settings.get('linkIds') ?? []), secrets.linkId].slice(-REMEMBERED_LINKS));
         return lockLink(engine, secrets, linkPayload(self, tx));
       });
       await deviceCalls(relay).createLink({ linkId: secrets.linkId, payload }, call);
@@ -76,13 +79,14 @@ export function deviceCommands(parts: Needs<'self' | 'engine' | 'store' | 'relay
 
 /** A newly linked device greets the others, and fetches the account's groups. Their answers make up for any that it misses. */
 export async function introduceDevice(
-  parts: Needs<'self' | 'store' | 'events' | 'call' | 'report'>,
+  parts: Needs<'self' | 'config' | 'store' | 'events' | 'call' | 'report'>,
   groupSync: GroupSync,
   groups: LinkPayload['groups'],
 ): Promise<void> {
-  const { accountId, account } = parts.self;
+  const { accountId, account, linkId } = parts.self;
+  const historyFor = parts.config.history ? linkId : undefined;
   await parts.store.write((tx) => {
-    queueControl(parts, tx, { kind: 'linked', from: account }, [
+    queueControl(parts, tx, { kind: 'linked', from: account, historyFor }, [
       { kind: 'notice', queue: noticeQueueOf(accountId), accountId, name: account },
     ]);
     const enrolment = tx.settings.get('enrolment');

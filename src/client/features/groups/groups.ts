@@ -25,12 +25,8 @@ export function groups(
         return true;
       },
     },
-    linked: {
-      accept(tx, { arrival: { sender } }) {
-        if (sender.accountId === self.accountId) tellOwnDeviceOfGroups(parts, tx, sender.deviceId);
-      },
-    },
   });
+  parts.events.inCommit.deviceLinked.listen((tx, deviceId) => tellOwnDeviceOfGroups(parts, tx, deviceId));
   const commands = groupCommands(parts, groupSync);
   let mayBeRestored = false;
   parts.events.preKeysGone$.subscribe(() => (mayBeRestored = true));

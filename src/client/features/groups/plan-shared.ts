@@ -127,7 +127,7 @@ async function encryptShared(deps: OutboxDeps, op: KeyOperation, job: Job, shari
   const ciphertext = await op.senderKeys.encrypt(
     groupId,
     distributionId,
-    plaintextOf(self, { ...header, payload }, false),
+    plaintextOf(deps, { ...header, payload }, false),
   );
   // This device is always a recipient: the Relay knows the group, so a missing device would tell it who the sender is.
   const { accountId, deviceId, registrationId, identityKey } = self;

@@ -4,13 +4,14 @@ import { RecentMap } from '../../../core/recent-map.js';
 import type { GroupRef } from '../../../protocol/content.js';
 import type { GroupState } from '../../../store/groups.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
+import type { Work } from '../../inbox/work.js';
 import { noteChangedKey } from '../../pins.js';
 import { ACCOUNT_REFUSALS } from '../contacts/directory.js';
 import type { Needs } from '../parts.js';
 import { catchUp } from './catch-up.js';
 import { blankGroup, type Replay } from './chain.js';
 import { type Fetched, fetchHistory, hasGrown } from './history.js';
-import { disputeError, stallError, unknownGroup } from './membership.js';
+import { disputeError, mayWriteTo, stallError, unknownGroup } from './membership.js';
 import { alertAdmins, giveBack, relayIsBehind } from './restore.js';
 import type { SignedRevision } from './revision.js';
 
@@ -76,6 +77,15 @@ export class GroupSync {
       return group;
     }
     return isKnown ? this.#noteRemovals(group, ref, seq) : this.#dispute(group, senderId, ref);
+  }
+
+  /** Whether a message or an update for a group counts. One from somebody who is no member is reported. */
+  async admits(ref: GroupRef, { seq, arrival: { id, sender, enqueuedAt } }: Work): Promise<boolean> {
+    const group = await this.follow(ref, sender.accountId, seq);
+    if (group && mayWriteTo(group, sender.accountId, { seq, enqueuedAt })) return !group.leftLocally;
+    const message = 'A group message was refused: its sender is not a member';
+    this.deps.report(new SealstreamError('NOT_A_MEMBER', message, { messageId: id }));
+    return false;
   }
 
   /** Mail does not wait for a restored Relay to get its revisions back. */

@@ -42,7 +42,7 @@ export function admit(
     const earlier = tx.sends.find(clientMessageId);
     if (earlier && earlier.state !== 'failed') {
       if (earlier.tag === tag) return repeat(tx, earlier);
-      const message = 'The clientMessageId belongs to a send with another recipient, body or attachment';
+      const message = 'The clientMessageId belongs to a send with another recipient, body, attachment, reply or timer';
       return new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
     }
     const refusal = 'groupId' in to ? membershipError(group, self.accountId) : undefined;
@@ -65,9 +65,11 @@ export function admit(
       tally,
       deadline,
       files,
+      expiresInMs: draft.expiresInMs,
     };
     const job = messageJob(deps, send);
     tx.sends.add(send, payload, tx.stamp);
+    events.inCommit.sendAdmitted.fire(tx, { send, payload, replaces: earlier });
     tx.afterCommit(() => events.statusChanged$.next(statusOf(send)));
     if (deadline) tx.afterCommit(() => events.deadlineSet$.next(send));
     queueJob(deps, tx, files ? { ...job, kind: 'upload', queue: UPLOADS + job.queue } : job);

@@ -3,7 +3,7 @@ import { invalidArgument, SealstreamError } from '../../../core/errors.js';
 import type { Pointer } from '../../../protocol/attachments.js';
 import { encodeBody, type EncodedBody } from '../../../protocol/body.js';
 import { writePayload } from '../../../protocol/content.js';
-import { newClientMessageId, tagOf } from '../../../protocol/ids.js';
+import { conversationKey, newClientMessageId, tagOf } from '../../../protocol/ids.js';
 import { MAX_BODY_BYTES, MAX_CONTENT_TYPE_LENGTH, MAX_ID_LENGTH } from '../../../protocol/limits.js';
 import type { GroupState } from '../../../store/groups.js';
 import type { Send } from '../../../store/sends.js';
@@ -31,9 +31,11 @@ const SEND_OPTIONS: FieldRules<SendOptions> = {
   requestReceipt: is.boolean,
   deliverWithinMs: is.integerUpTo(Number.MAX_SAFE_INTEGER),
   attachments: is.list,
+  replyTo: is.text(1, MAX_ID_LENGTH),
+  expiresInMs: is.integerUpTo(Number.MAX_SAFE_INTEGER),
 };
 
-function readRecipient(to: Recipient): Send['to'] {
+export function readRecipient(to: Recipient): Send['to'] {
   if (typeof to === 'string') {
     const account = accountName(to);
     return { account, accountId: accountIdOf(account) };
@@ -43,7 +45,7 @@ function readRecipient(to: Recipient): Send['to'] {
   return { groupId: to.groupId };
 }
 
-function readBody(body: Body): EncodedBody {
+export function readBody(body: Body): EncodedBody {
   if (typeof body !== 'string' && !(body instanceof Uint8Array))
     throw invalidArgument('A body is a string or a Uint8Array');
   const encoded = body.length <= MAX_BODY_BYTES ? encodeBody(body) : undefined;
@@ -65,7 +67,7 @@ export function readDraft(
   options: SendOptions = {},
 ): Draft {
   checkFields('send option', options, SEND_OPTIONS);
-  const { contentType, ephemeral, requestReceipt, deliverWithinMs } = options;
+  const { contentType, ephemeral, requestReceipt, deliverWithinMs, replyTo, expiresInMs } = options;
   const attachments = options.attachments?.length ? [...options.attachments] : undefined;
   if (attachments) checkAttachments(attachments, ephemeral);
   return {
@@ -74,6 +76,8 @@ export function readDraft(
     deliverWithinMs,
     ephemeral,
     requestReceipt,
+    replyTo,
+    expiresInMs,
     body: readBody(body),
     to: readRecipient(to),
     clientMessageId,
@@ -82,20 +86,32 @@ export function readDraft(
 }
 
 /** The outbox queue of a recipient. */
-export const queueOf = (to: Send['to']): string => ('groupId' in to ? `group:${to.groupId}` : to.accountId);
+export const queueOf = (to: Send['to']): string => conversationKey(to);
 
 /** Before a recipient's queue, it names the queue in which their messages wait for uploads. */
 export const UPLOADS = 'uploads:';
 
 export function writeDraft(self: Self, draft: Draft, group: GroupState | undefined): { tag: string; payload: Bytes } {
-  const { to, clientMessageId, sentAt, contentType, pointers: attachments } = draft;
+  const { to, clientMessageId, sentAt, contentType, replyTo, expiresInMs, pointers: attachments } = draft;
   const { encoding, bytes } = draft.body;
   const target = 'groupId' in to ? to.groupId : to.accountId;
   // A plain send must keep the tag that version 0.1 gave it.
-  const extras = attachments ? [{ files: attachments.map(({ size, digest }) => [size, digest]) }] : [];
+  const files = attachments?.map(({ size, digest }) => [size, digest]);
+  const extras = files || replyTo || expiresInMs ? [{ files, replyTo, expiresInMs }] : [];
   const tag = tagOf(self.tagSecret, JSON.stringify([clientMessageId, target, encoding, ...extras]), bytes);
   const wantsReceipt = draft.requestReceipt !== false && !draft.ephemeral;
   const address = 'account' in to ? { to: to.account } : { group: group && refOf(group) };
-  const fields = { clientMessageId, tag, sentAt, encoding, wantsReceipt, contentType, attachments, ...address };
+  const fields = {
+    clientMessageId,
+    tag,
+    sentAt,
+    encoding,
+    wantsReceipt,
+    contentType,
+    attachments,
+    replyTo,
+    expiresInMs,
+    ...address,
+  };
   return { tag, payload: writePayload({ kind: 'message', from: self.account, ...fields }, bytes) };
 }

@@ -1,73 +1,65 @@
 import { Subject } from 'rxjs';
 import { SealstreamError } from '../../../core/errors.js';
-import { decodeBody } from '../../../protocol/body.js';
 import type { Client, DecryptedEnvelope } from '../../api.js';
-import type { Self } from '../../core.js';
-import type { Performed, Received, Work } from '../../inbox/work.js';
+import type { Tx } from '../../client-store.js';
+import type { Arrival, Performed, Received, Work } from '../../inbox/work.js';
 import { check, is } from '../../input.js';
 import { readPointers } from '../attachments/input.js';
-import { mayWriteTo } from '../groups/membership.js';
+import { keepReceived } from '../conversations/history.js';
 import type { GroupSync } from '../groups/sync.js';
 import type { Needs } from '../parts.js';
 import type { OutgoingReceipts } from '../receipts/outgoing.js';
-
-function envelopeOf(
-  self: Self,
-  { arrival: { id, sender, sealed }, content, body }: Received<'message'>,
-): DecryptedEnvelope {
-  const { clientMessageId, contentType, encoding, sentAt, group, to } = content;
-  const envelope: DecryptedEnvelope = {
-    id,
-    clientMessageId,
-    sender: { account: sender.account, deviceId: sender.deviceId },
-    body: decodeBody({ encoding, bytes: body }),
-    sentAt,
-    arrivedSealed: sealed,
-  };
-  if (contentType !== undefined) envelope.contentType = contentType;
-  const { pointers } = readPointers(content.attachments);
-  if (pointers.length > 0) envelope.attachments = pointers;
-  if (group) envelope.groupId = group.groupId;
-  if (sender.accountId === self.accountId) envelope.sentTo = group?.groupId ?? to ?? sender.account;
-  return envelope;
-}
+import { envelopeOf } from './envelope.js';
 
 /** Hands the app's messages to its consumer, and ephemeral ones to its hook. */
 export function receiving(
-  {
-    self,
-    config,
-    store,
-    events,
-    hooks,
-    report,
-    inbox,
-  }: Needs<'self' | 'config' | 'store' | 'events' | 'hooks' | 'report' | 'inbox'>,
+  parts: Needs<'self' | 'config' | 'runtime' | 'store' | 'events' | 'hooks' | 'report' | 'inbox'>,
   groupSync: GroupSync,
   receipts: OutgoingReceipts,
 ): Pick<Client, 'consume' | 'messages$' | 'ephemeral$' | 'discard'> {
+  const { self, config, store, events, hooks, report, inbox } = parts;
   const { consumer } = inbox;
+  const alreadyKept = new WeakSet<Arrival>();
   const ephemeral$ = new Subject<DecryptedEnvelope>();
   events.closed$.subscribe({ complete: () => ephemeral$.complete() });
 
+  /** A direct message has passed every check by now. */
+  function accept(tx: Tx, received: Received<'message'>): Received<'message'> {
+    if (!config.history || received.content.group) return received;
+    keepReceived(parts, tx, received);
+    alreadyKept.add(received.arrival);
+    return received;
+  }
+
   async function perform(work: Work<'message'>, attempt: number): Promise<Performed> {
-    const { seq, content, arrival } = work;
-    const { sender, enqueuedAt, id } = arrival;
+    const {
+      content,
+      arrival: { id },
+    } = work;
     if (!consumer.isPresent) return (consumer.noteWaiting(), false);
     if (content.group) {
-      const group = await groupSync.follow(content.group, sender.accountId, seq);
-      if (!group || !mayWriteTo(group, sender.accountId, { seq, enqueuedAt })) {
-        const message = 'A group message was refused: its sender is not a member';
-        return (report(new SealstreamError('NOT_A_MEMBER', message, { messageId: id })), true);
-      }
-      if (group.leftLocally) return true;
+      if (!(await groupSync.admits(content.group, work))) return true;
       if (inbox.queue.isPaused) return false;
     }
+    const keep =
+      config.history && !alreadyKept.has(work.arrival) ? (tx: Tx): void => keepReceived(parts, tx, work) : undefined;
+    // This also serves a message that was waiting when the history was turned on.
+    const kept = keep && store.read().entries.positionOf(id) === undefined && store.write(keep);
+    // With no hook to wait for it, many messages share the commit. If that fails, the one that records the work mends it.
+    if (kept && config.hooks.onMessageDecrypted) await kept;
+    else if (kept) kept.catch(report);
+
     if (attempt === 1 && !readPointers(content.attachments).isWhole) {
       const message = 'A message names an ill-formed attachment, and is handed over without it';
       report(new SealstreamError('ATTACHMENT_INVALID', message, { messageId: id }));
     }
-    return (await consumer.take(envelopeOf(self, work), attempt)) && (receipts.confirm(work) ?? true);
+    if (!(await consumer.take(envelopeOf(self, work), attempt))) return false;
+    const confirm = receipts.confirm(work);
+    return (tx) => {
+      if (kept) keep(tx);
+      confirm?.(tx);
+      events.inCommit.messageHandled.fire(tx, id);
+    };
   }
 
   async function performEphemeral(received: Received<'message'>): Promise<void> {
@@ -79,7 +71,7 @@ export function receiving(
     ephemeral$.next(value);
   }
 
-  inbox.handle({ message: { perform, performEphemeral, mayGoAhead: ({ content }) => !content.group } });
+  inbox.handle({ message: { accept, perform, performEphemeral, mayGoAhead: ({ content }) => !content.group } });
   return {
     consume: (handler) => consumer.consume(handler),
     messages$: consumer.messages$,

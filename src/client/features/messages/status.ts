@@ -8,7 +8,7 @@ import type { Delivery, Messenger, SendStatus } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import type { Self } from '../../core.js';
 import { check, is } from '../../input.js';
-import { advance, statusOf } from '../../outbox/sends.js';
+import { finishSend, statusOf } from '../../outbox/sends.js';
 import type { Needs } from '../parts.js';
 
 /** Follows one send, from its stored status on. */
@@ -58,13 +58,14 @@ function failUnconfirmed(parts: Needs<'events'>, tx: Tx, { accountId, name = acc
     // One that the Relay has not accepted yet is encrypted anew when its post is refused.
     const isAtRisk = send && send.tally.devices > 0 && (send.state === 'pending' || send.state === 'sent');
     if (send && 'groupId' in send.to) {
-      if (tx.deliveries.of(serial).some(({ account }) => account === name))
+      if (tx.deliveries.of(serial).some(({ account }) => account === name)) {
         tx.deliveries.advance(serial, name, 'failed');
+        parts.events.inCommit.sendsAdvanced.fire(tx, [send]);
+      }
     } else if (isAtRisk) {
       const outcome = new SealstreamError('RECIPIENT_REPLACED', message, { clientMessageId: send.clientMessageId });
       tx.jobs.deleteAllOf(serial);
-      tx.sends.finish(advance(parts, tx, { ...send, code: outcome.code }, 'failed'), tx.stamp);
-      if (!send.finished) parts.events.inCommit.sendEnded.fire(tx, { send, hasFailed: true });
+      finishSend(parts, tx, { ...send, code: outcome.code }, 'failed');
       tx.afterCommit(() => parts.events.sendEnded$.next({ serial, outcome }));
     }
     tx.sends.releasePayload(serial);

@@ -1,7 +1,7 @@
 import { type Observable, Subject } from 'rxjs';
 import { RecentMap } from '../../../core/recent-map.js';
 import type { Payload } from '../../../protocol/content.js';
-import { serialOf } from '../../../protocol/ids.js';
+import { serialOf, serialOfEdit } from '../../../protocol/ids.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tables } from '../../../store/tables.js';
 import type { DeviceAddress, RelayReceipt } from '../../../wire/mailbox.js';
@@ -34,7 +34,7 @@ const sendsNamed = (tx: Tx, ids: readonly string[]): Send[] =>
   [...new Set(ids)].flatMap((id) => tx.sends.find(id) ?? []);
 
 /** The device has the message, so its retry copy goes, and with the last of those the plaintext. */
-function releaseCopy(tx: Tx, { serial }: Send, device: DeviceAddress): void {
+function releaseCopy(tx: Tx, { serial }: Pick<Send, 'serial'>, device: DeviceAddress): void {
   tx.copies.delete(serial, device);
   tx.sends.releasePayload(serial);
 }
@@ -57,16 +57,19 @@ export function incomingReceipts(
   function accept(tx: Tx, { content, body, arrival: { sender } }: Received<'receipt'>): Payload<'receipt'> | void {
     // Fields are picked, since an unknown one may be nested too deeply to be written again.
     const { kind, from, state, at, sentBy = self.deviceId } = content;
-    // The ids are another device's, and may equal ours by chance.
-    if (sentBy !== self.deviceId) return;
-    const sends = sendsNamed(tx, content.clientMessageIds).filter(sentTo(tx, sender.accountId));
-    for (const send of sends) {
+    // Another device's ids may equal ours by chance.
+    const named = sentBy === self.deviceId ? sendsNamed(tx, content.clientMessageIds) : [];
+    const sends = named.filter(sentTo(tx, sender.accountId)).map((send) => {
       if ('groupId' in send.to) tx.deliveries.advance(send.serial, sender.account, state);
       const advanced = advance(parts, tx, send, state);
       if (advanced !== send) tx.sends.update(advanced);
       if (state === 'delivered') releaseCopy(tx, send, sender);
-    }
+      return advanced;
+    });
     const clientMessageIds = sends.map(({ clientMessageId }) => clientMessageId);
+    const others = content.clientMessageIds.filter((id) => !clientMessageIds.includes(id));
+    events.inCommit.sendsAdvanced.fire(tx, sends);
+    events.inCommit.confirmed.fire(tx, { by: sender.accountId, sentBy, state, clientMessageIds: others });
     if (sends.length > 0) return { content: { kind, from, state, at, clientMessageIds }, body };
   }
 
@@ -98,6 +101,8 @@ export function incomingReceipts(
     },
     synced: {
       accept(tx, { content, arrival: { sender } }) {
+        for (const serial of content.clientMessageIds.map(serialOfEdit))
+          if (tx.sentEdits.has(serial)) releaseCopy(tx, { serial }, sender);
         if (sender.accountId !== self.accountId) return;
         for (const send of sendsNamed(tx, content.clientMessageIds)) releaseCopy(tx, send, sender);
       },

@@ -4,6 +4,7 @@ import { toBase64 } from '../../../core/bytes.js';
 import { asSealstreamError, hasCode } from '../../../core/errors.js';
 import type { ConnectionState } from '../../../mailbox/contract.js';
 import { batchWhenQuiet } from '../../../operators/batch-when-quiet.js';
+import { editId } from '../../../protocol/ids.js';
 import { IDS_PER_DELIVERY_RECEIPT, MAX_ID_LENGTH } from '../../../protocol/limits.js';
 import type { OwedReceipt } from '../../../store/owed-receipts.js';
 import { accountIdOf, accountName } from '../../../wire/account-name.js';
@@ -14,7 +15,7 @@ import { groupBy } from '../../concurrency.js';
 import type { Received } from '../../inbox/work.js';
 import { check, is } from '../../input.js';
 import { RECEIPT_MAX_AGE_MS, RECEIPT_QUIET_MS, RETRY_COPY_LIFETIME_MS } from '../../limits.js';
-import { queueIfSupported } from '../../outbox/jobs.js';
+import { queueIfSupported } from '../../outbox/capabilities.js';
 import { supports } from '../../pins.js';
 import type { Needs } from '../parts.js';
 import { OwedReceipts } from './owed.js';
@@ -64,13 +65,28 @@ export class OutgoingReceipts {
       : content.wantsReceipt && config.deliveryReceipts !== 'off';
     if (!isWanted || !this.#isOpen) return undefined;
     const { clientMessageId } = content;
-    const receipt = this.#owed.create({ account, deviceId, state: isOwn ? 'synced' : 'delivered', clientMessageId });
-    this.#batch(receipt);
-    return (tx) => tx.owedReceipts.add(receipt, tx.stamp);
+    return this.#owe({ account, deviceId, state: isOwn ? 'synced' : 'delivered', clientMessageId });
   }
 
-  /** Sends read or viewed receipts at once. It tells how the first tries went: a `pending` error has retries to come. */
-  async mark(state: 'read' | 'viewed', messages: readonly MessageRef[]): Promise<void> {
+  /** The same for an edit. Neither app hears of this confirmation. */
+  confirmEdit({
+    content,
+    arrival: {
+      sender: { account, deviceId },
+    },
+  }: Received<'update'>): ((tx: Tx) => void) | undefined {
+    const { self, config } = this.parts;
+    const isWanted = account === self.account || config.deliveryReceipts !== 'off';
+    return isWanted && this.#isOpen
+      ? this.#owe({ account, deviceId, state: 'synced', clientMessageId: editId(content.serial) })
+      : undefined;
+  }
+
+  /**
+   * Sends read or viewed receipts at once. It tells how the first tries went: a `pending` error has retries to come.
+   * `alsoWrite` joins the commit that records them as owed.
+   */
+  async mark(state: 'read' | 'viewed', messages: readonly MessageRef[], alsoWrite: (tx: Tx) => void): Promise<void> {
     const { self, store } = this.parts;
     check('messages', messages, is.list);
     const marked = messages.map((message) => {
@@ -83,7 +99,10 @@ export class OutgoingReceipts {
     const receipts = distinct.filter(({ account }) => account !== self.account).map((mark) => this.#owed.create(mark));
 
     const steps: Promise<unknown>[] = [
-      store.write((tx) => receipts.forEach((owed) => tx.owedReceipts.add(owed, tx.stamp))),
+      store.write((tx) => {
+        for (const owed of receipts) tx.owedReceipts.add(owed, tx.stamp);
+        alsoWrite(tx);
+      }),
     ];
     for (const rest of groupBy(receipts, keyOf)) {
       while (rest.length > 0) {
@@ -125,6 +144,12 @@ export class OutgoingReceipts {
   retryAllOwed(): void {
     this.#owed.clearSetAside();
     this.#batchOwed();
+  }
+
+  #owe(fields: Omit<OwedReceipt, 'id'>): (tx: Tx) => void {
+    const receipt = this.#owed.create(fields);
+    this.#batch(receipt);
+    return (tx) => tx.owedReceipts.add(receipt, tx.stamp);
   }
 
   #batchOwed(): void {
