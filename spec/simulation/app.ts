@@ -1,5 +1,5 @@
 import type { Subscription } from 'rxjs';
-import type { Client, Diagnostics, Messenger, SendStatus } from '../../src/client/api.js';
+import type { Diagnostics, Messenger, SendStatus } from '../../src/client/api.js';
 import { openClient } from '../../src/client/open-client.js';
 import type { ClientOptions } from '../../src/client/options.js';
 import { SECOND_MS } from '../../src/core/durations.js';
@@ -17,12 +17,16 @@ import type { Life, Stage } from './stage.js';
 
 const HANDLER_TIMEOUT_MS = 30 * SECOND_MS;
 
+/** Updates and receipts are not among the diagnostics. */
+const OTHER_WORK = `SELECT (SELECT count(*) FROM jobs WHERE queue NOT GLOB 'held:*') AS jobs,
+  (SELECT count(*) FROM pending) AS pendingWork`;
+
 export type App = ReturnType<typeof appOn>;
 interface Process {
   readonly life: Life;
   readonly died: Promise<void>;
   readonly die: () => void;
-  client?: Client;
+  client?: Messenger;
   consuming?: Subscription;
   calls: number;
 }
@@ -100,6 +104,8 @@ export function appOn(
     const hooks: ClientOptions['hooks'] = {
       onReceipt: (_, context) => perhaps(life, () => context.signal, Object),
       onMessageEncrypted: (_, context) => perhaps(life, () => context.signal, Object, habits.failing / 10),
+      onUpdate: (_, context) => perhaps(life, () => context.signal, Object),
+      ...(options.history && { onMessageDecrypted: (_, context) => perhaps(life, () => context.signal, Object) }),
     };
     const all = {
       relayUrl: RELAY_URL,
@@ -135,7 +141,7 @@ export function appOn(
       if (!attachments) return finish();
       if (!app.isRunning) throw new Error('The app makes no request while it stops');
       note({ type: 'prompted' });
-      return readFile(client as Messenger, id, attachments[0], context.signal).then((outcome) => {
+      return readFile(client!, id, attachments[0], context.signal).then((outcome) => {
         if (!life.machine.isAlive()) return life.sleep(0);
         context.signal.throwIfAborted();
         note({ type: 'fileRead', id, outcome });
@@ -171,11 +177,12 @@ export function appOn(
     disk,
     accountId: self.accountId,
     isRunning: false,
+    client: () => process?.client,
     onHandled: (() => undefined) as (id: string) => unknown,
     /** It never runs again. */
     lose: () => ((isLost = true), app.crash()),
     /** Makes a call whose promise must settle, one way or the other, unless the process dies. */
-    call(command: (client: Client) => Promise<unknown>) {
+    call(command: (client: Messenger) => Promise<unknown>) {
       const own = process;
       if (!app.isRunning || !own?.client) return;
       note({ type: 'prompted' });
@@ -184,7 +191,13 @@ export function appOn(
     },
     backlog() {
       const { pendingSends, pendingMessages, parkedMessages } = diagnostics ?? {};
-      const counts = { pendingSends, pendingMessages, parkedMessages, unsettledCalls: process?.calls };
+      const counts = {
+        pendingSends,
+        pendingMessages,
+        parkedMessages,
+        unsettledCalls: process?.calls,
+        ...(options.history && disk.raw()?.get<object>(OTHER_WORK)),
+      };
       return Object.entries(counts).flatMap(([name, count]) => (count ? `${count} ${name}` : []));
     },
     revive: inTurn(async () => {
@@ -196,7 +209,7 @@ export function appOn(
           hasCode(error, 'STORE_FAILED', 'CLIENT_CLOSED') ? (process = undefined) : run.fail(error),
         );
       if (!process?.client) return;
-      if (!process.consuming || process.consuming.closed) process.consuming = consume(process);
+      if (!options.history && (!process.consuming || process.consuming.closed)) process.consuming = consume(process);
       process.client.startRelaySubscription();
       app.isRunning = true;
     }),

@@ -21,7 +21,8 @@ const DEVICES = [
   ['carol', 1],
 ] as const;
 /** `counts` goes last, since the triggers of the other tables write to it. */
-const TABLES = `SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name IN ('counts', 'sqlite_sequence'), rowid`;
+const TABLES = `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'entry_words*'
+  ORDER BY name IN ('counts', 'sqlite_sequence'), rowid`;
 
 type Rows = [insertion: string, values: any[]][];
 

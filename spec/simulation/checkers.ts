@@ -1,4 +1,5 @@
 import { MAX_RETENTION_MS } from '../../src/wire/limits.js';
+import { keptOnce, ownDevicesAgree, updatesAgree } from './history-checkers.js';
 import type { History } from './history.js';
 
 /** Reads the history of one device, and yields a line for each breach of its invariant. */
@@ -194,6 +195,9 @@ export const CHECKERS = {
   calmInOutage,
   nothingAliveAfterStop,
   filesWhole,
+  keptOnce,
+  updatesAgree,
+  ownDevicesAgree,
   drains,
 } satisfies Record<string, Checker>;
 

@@ -1,6 +1,5 @@
 import type { Client, SendStatus } from '../../src/client/api.js';
-import { pullHostedRelayAfterWake } from '../../src/client/wake.js';
-import { MINUTE_MS, SECOND_MS } from '../../src/core/durations.js';
+import { SECOND_MS } from '../../src/core/durations.js';
 import type { Run } from '../../src/testing/run.js';
 import type { Traffic } from '../../src/testing/world/api.js';
 import { jwt, registration } from '../client/groups/support.js';
@@ -12,6 +11,7 @@ import type { History } from './history.js';
 import { keyUses, POST_ROUTES, type Self } from './message-keys.js';
 import { enrolNewcomer } from './newcomers.js';
 import type { Bug } from './planted-bugs.js';
+import { processFaults } from './process-faults.js';
 import { createStage } from './stage.js';
 import { type Faults, weather } from './storm.js';
 
@@ -85,7 +85,6 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     if (dice.odds(0.1)) from.call((client) => client.send(to, 'typing', { ephemeral: true }));
   }
 
-  const pause = (dice: Chance) => run.advance(dice.spread(1, MINUTE_MS));
   /** Spoils the record of one row, which is chosen by its age so that no key's bytes decide. */
   function damage({ disk }: App, table: string, column: string, dice: Chance) {
     const rows = disk.raw()?.all<any>(`SELECT rowid AS id, * FROM ${table} ORDER BY rowid`) ?? [];
@@ -142,13 +141,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
       const accountId = dice.pick(enrolments).accountId;
       disk.raw()?.run("UPDATE contacts SET record = 'damaged' WHERE account_id = ?", accountId);
     },
-    crash: (app, dice) => (app.crash(), pause(dice).then(app.revive)),
-    powerCut: (app, dice) => (app.cutPowerAfter(dice.spread(1, 40)), pause(dice).then(app.revive)),
-    stop: (app, dice) => app.stop().then(() => pause(dice).then(app.revive)),
-    restart: (app, dice) => app.close().then(() => pause(dice).then(app.revive)),
-    noConsumer: (app, dice) => (app.stopConsuming(), pause(dice).then(app.revive)),
-    diskFull: ({ disk }, dice) => ((disk.isFull = true), pause(dice).then(() => (disk.isFull = false))),
-    wake: (app) => app.call((client) => pullHostedRelayAfterWake({ client })),
+    ...processFaults(run),
     sessionDamaged(app, dice) {
       damage(app, dice.pick(['sessions', 'sender_keys']), 'record', dice);
       if (dice.odds(0.5)) damage(app, 'ciphertexts', 'outgoing', dice);

@@ -42,7 +42,16 @@ export type Happening =
   | { type: 'relayRestored' }
   | { type: 'faultInjected'; fault: string }
   | { type: 'faultReported'; code: string; message: string }
+  /** The device's history is to have this message, unless it is withdrawn; or to show it as retracted, if it has it. */
+  | { type: 'entryOwed' | 'retracted'; id: string }
+  /** What every device shows in the end. */
+  | { type: 'historiesShown'; shown: Record<string, Shown>; hasLosses: boolean }
   | { type: 'ended'; backlog: readonly string[] };
+
+export interface Shown {
+  readonly entries: readonly { id: string; content: string; state?: string }[];
+  readonly unread: Record<string, number>;
+}
 
 export type Entry = Happening & { readonly at: number; readonly device: string };
 export type History = readonly Entry[];

@@ -40,6 +40,8 @@ for (const level of levels) {
   }
   console.log(
     `${level}: ${total.failed} of ${total.seeds} seeds failed, from seed ${first}, in ${Math.round(elapsed())} s.`,
-    `${total.handled} messages were handled under ${total.faultInjected} faults.`,
+    level === 'history'
+      ? `${total.faultInjected} faults were injected.`
+      : `${total.handled} messages were handled under ${total.faultInjected} faults.`,
   );
 }

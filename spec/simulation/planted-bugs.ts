@@ -25,6 +25,14 @@ const unawaited =
   (...args) =>
     void new Promise((resolve) => resolve(callback(...args))).catch(() => undefined);
 
+const rewriting = (text: string, replacement: string): Bug => ({
+  store: (store) =>
+    storeOver(() => {
+      const sql = openStore(store);
+      return { ...sql, run: (query, ...params) => sql.run(query.replace(text, replacement), ...params) };
+    }),
+});
+
 const BOTH: Level[] = ['mailbox', 'full'];
 
 export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string; bug: Bug }[] = [
@@ -49,14 +57,7 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
     caughtBy: 'noSecondHandOff',
     levels: ['full'],
     what: 'finished work is not recorded',
-    bug: {
-      store: (store) =>
-        storeOver(() => {
-          const sql = openStore(store);
-          const run = (query, ...params) => sql.run(query.replace('FROM pending WHERE', '$& 0 AND'), ...params);
-          return { ...sql, run };
-        }),
-    },
+    bug: rewriting('FROM pending WHERE', '$& 0 AND'),
   },
   {
     caughtBy: 'orderKept',
@@ -179,6 +180,27 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
             : network.request(request),
       }),
     },
+  },
+  {
+    caughtBy: 'keptOnce',
+    levels: ['history'],
+    what: 'a message is kept without its body',
+    bug: rewriting(
+      'entry_contents VALUES (NULL, ?,',
+      'entry_contents VALUES (NULL, iif(last_insert_rowid() % 7, ?, NULL),',
+    ),
+  },
+  {
+    caughtBy: 'updatesAgree',
+    levels: ['history'],
+    what: 'some changes to an entry are not written',
+    bug: rewriting('SET record = ? WHERE position = ?', '$& AND content_id % 2'),
+  },
+  {
+    caughtBy: 'ownDevicesAgree',
+    levels: ['history'],
+    what: 'reading one message does not clear its mark',
+    bug: rewriting('SET unread = 0 WHERE position = ?', '$& AND 0'),
   },
   {
     caughtBy: 'drains',

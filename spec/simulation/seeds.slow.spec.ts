@@ -12,6 +12,9 @@ const ONCE_FAILED: [Level, string, number[]][] = [
   ['full', "a handler's timer that outlived stop()", [123, 135, 143, 144, 179]],
   ['full', 'a repeated send that never settled', [101, 126, 142, 151, 178, 180, 184, 206, 210, 211, 214, 218]],
   ['full', 'a loss where a retry request was damaged, and its device had not given up yet', [62]],
+  ['history', 'a state that missed an own device which had not been heard from yet', [5, 9]],
+  ['history', 'an update that missed a device which had just been linked', [31, 39]],
+  ['history', 'an update that was given up in silence', [1094]],
 ];
 
 describe('The simulation', () => {
