@@ -30,10 +30,10 @@ async function acquainted(url, folder, sealed) {
 }
 
 /** Leaves `count` messages for Bob, who is away, and gives the rate of `send()`. */
-export async function fill(url, folder, count, sealed) {
+export async function fill(url, folder, count, sealed, nextBody = () => body) {
   const { alice, bob } = await acquainted(url, folder, sealed);
   await bob.close();
-  const perSecond = await rate(count, () => outstanding(500, count, () => alice.send('bob', body)));
+  const perSecond = await rate(count, () => outstanding(500, count, () => alice.send('bob', nextBody())));
   await alice.close();
   return perSecond;
 }
@@ -62,6 +62,19 @@ export async function drain(url, folder, count, sealed, hooks) {
   });
   await bob.close();
   return { perSecond, stallMs: stalls.max / 1e6 };
+}
+
+/** The same through `messages$`, either with a history and a timeline that is open, or with a consumer that does nothing. */
+export async function watchedDrain(url, folder, count, history) {
+  const bob = await openClient(url, folder, 'bob', { sealedSender: 'disabled', autoStart: false, history });
+  (history ? bob.conversations.timeline('alice') : bob.consume()).subscribe();
+  const perSecond = await rate(count, async () => {
+    bob.startRelaySubscription();
+    await lastValueFrom(bob.messages$.pipe(take(count)));
+    await bob.stop();
+  });
+  await bob.close();
+  return perSecond;
 }
 
 /** Answers each message after a pause that lets the link fall idle, with the time of sending in the body. */

@@ -6,7 +6,8 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { pipeRate, randomFile, transfer } from './attachments.js';
 import { drainInChromium, transferInChromium } from './browser.js';
-import { drain, fill, latencyMs } from './clients.js';
+import { drain, fill, latencyMs, watchedDrain } from './clients.js';
+import { queryTimes, sentence } from './history.js';
 import { identifiedFloor, pingPongFloorMs, sealedFloor } from './floor.js';
 import { jetStreamPublishMs, jetStreamRates } from './jetstream.js';
 import { mailboxRates } from './mailbox.js';
@@ -16,6 +17,8 @@ const MESSAGES = 20_000;
 const BACKLOG = 100_000;
 const SMALL_BACKLOG = 10_000;
 const BROWSER_MESSAGES = 5000;
+const HISTORY = 1_000_000;
+const SMALL_HISTORY = 100_000;
 const FILE_MIB = 1024;
 const BROWSER_FILE_MIB = 100;
 
@@ -110,6 +113,27 @@ export const ROUNDS = {
       browserDownload: [rate(downMs), pipe],
       transferTask: [longestTaskMs, 50],
     };
+  },
+
+  async history(scratch) {
+    const [small, large] = [await queryTimes(scratch, SMALL_HISTORY), await queryTimes(scratch, HISTORY)];
+    return {
+      list: [large.list, small.list],
+      page: [large.page, small.page],
+      search: [large.search, small.search],
+      listTime: [large.list, 20],
+      pageTime: [large.page, 20],
+    };
+  },
+
+  async historyDrain() {
+    const drainTexts = (history) =>
+      onNewRelay(async (url, folder) => {
+        await fill(url, folder, MESSAGES, false, sentence);
+        return watchedDrain(url, folder, MESSAGES, history);
+      });
+    const baseline = await drainTexts(false);
+    return { historyDrain: [await drainTexts(true), baseline] };
   },
 
   async latency() {

@@ -1,4 +1,4 @@
-// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,browser,attachments,browserAttachments,latency,backlog] [--chart docs/images/performance.svg]
+// npm run bench -- [--rounds 5] [--only identified,sealed,mailbox,browser,attachments,browserAttachments,history,historyDrain,latency,backlog] [--chart docs/images/performance.svg]
 import { writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
@@ -25,6 +25,19 @@ const ROWS = {
   latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 6, 3),
   backlogTime: row('Time per message, backlog of 100,000', '', 'with 10,000', ' µs', 1.15, 1),
   backlogHeap: row("Client's peak heap, backlog of 100,000", '', 'with 10,000', ' MiB', 1.25, 1),
+  list: row('List 1,000 conversations of 1,000,000 messages', '', 'with 100,000', ' ms', 2, 2),
+  page: row('A page of 50 of them', '', 'with 100,000', ' ms', 2, 2),
+  search: row('Search them for a rare word', '', 'with 100,000', ' ms', 2, 2),
+  listTime: row('That list', '', 'budget', ' ms', 1, 1),
+  pageTime: row('That page', '', 'budget', ' ms', 1, 1),
+  historyDrain: row(
+    'Drain 20,000 texts into a history, with a timeline open',
+    'Drain, with history',
+    'without',
+    '/s',
+    0.7,
+    0.7,
+  ),
   upload: row('Send a file of 1 GiB', '', 'pipe', ' MiB/s', 0.4, 0.8),
   download: row('Download it into a synced file', '', 'pipe', ' MiB/s', 0.4, 0.8),
   senderMemory: row("Growth of the sender's resident memory", '', 'budget', ' MiB', 1, 1),
