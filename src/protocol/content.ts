@@ -51,7 +51,6 @@ const KINDS = {
     {
       change: t.keyof({ reaction: null, edit: null, retraction: null }),
       messageId,
-
       at: timestamp,
       serial: integer(0),
     },
@@ -141,4 +140,10 @@ export function readPayload(payload: Bytes): Payload | 'unknown' | undefined {
   if (!Object.hasOwn(KINDS, content.kind)) return 'unknown';
   const fits: boolean = KINDS[content.kind as Kind].is(content);
   return fits ? { content: content as Content, body: payload.subarray(bodyAt) } : undefined;
+}
+
+/** Reads a stored payload. Undefined if it is missing, ill-formed or of another kind. */
+export function readPayloadOfKind<K extends Kind>(kind: K, stored: Bytes | undefined): Payload<K> | undefined {
+  const payload = stored && readPayload(stored);
+  return typeof payload === 'object' && payload.content.kind === kind ? (payload as Payload<K>) : undefined;
 }

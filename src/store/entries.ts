@@ -27,7 +27,6 @@ export class EntryTable {
 
   constructor(
     private readonly sql: Sql,
-
     private readonly conversations: ConversationTable,
     private readonly contents: EntryContentTable,
   ) {}

@@ -52,8 +52,10 @@ export function base64(maxBytes: number): t.Type<string> {
   return text(1, Math.ceil(maxBytes / 3) * 4, /^[A-Za-z0-9+/]+={0,2}$/);
 }
 
-/** Epoch milliseconds, within what a `Date` can hold. */
-export const timestamp = integer(0, 8.64e15);
+/** The latest time that a `Date` can hold. */
+export const MAX_TIMESTAMP = 8.64e15;
+/** Epoch milliseconds. */
+export const timestamp = integer(0, MAX_TIMESTAMP);
 
 /** Names the first field of `value` that `codec` refuses. It never shows the value, which may be a secret. */
 export function refusedField(codec: Codec<unknown>, value: unknown): string {

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
+import { chunksOf } from '../../client/concurrency.js';
 import type { Engine } from '../../engine/engine.js';
 import { callEngine, type EngineCall, type EngineResults } from './engine-thread.js';
 import { Gate } from './thread-gate.js';
@@ -99,10 +100,7 @@ export function threadedEngine(engine: Engine, script: () => URL): Engine {
     run: (share: readonly T[]) => Promise<readonly R[]>,
   ): Promise<R[]> {
     const size = Math.max(FEWEST_MESSAGES, Math.ceil(items.length / THREADS));
-    const shares = Array.from({ length: Math.ceil(items.length / size) }, (_, at) =>
-      items.slice(at * size, (at + 1) * size),
-    );
-    return (await Promise.all(shares.map(run))).flat();
+    return (await Promise.all(chunksOf(items, size).map(run))).flat();
   }
 
   return {

@@ -1,19 +1,19 @@
 import { type Bytes, fromBase64, toBase64 } from '../../../core/bytes.js';
 import { asSealstreamError, SealstreamError } from '../../../core/errors.js';
 import { ArchiveCipher, COST } from '../../../protocol/archive.js';
-import { readPayload, writePayload } from '../../../protocol/content.js';
+import { readPayloadOfKind, writePayload } from '../../../protocol/content.js';
 import { newBoxKey } from '../../../protocol/secret-box.js';
 import type { Job } from '../../../store/jobs.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
 import type { Tx } from '../../client-store.js';
 import { RETRY_COPY_LIFETIME_MS } from '../../limits.js';
-import { queueOfDevice } from '../../outbox/capabilities.js';
 import { type JobType, queueControl, queueJob } from '../../outbox/jobs.js';
 import type { FileTransfers } from '../attachments/attachments.js';
 import { checkSizes, readPointers } from '../attachments/input.js';
 import type { Needs } from '../parts.js';
 import { archiveChunks, entryRecords } from './export.js';
 import { importArchive } from './import.js';
+import { historyNoticeFor } from './states.js';
 
 /** The history travels as several archives, since each is held in memory whole. */
 const PART_CHARACTERS = 1024 * 1024;
@@ -55,7 +55,9 @@ export function handingOver(deps: Deps, files: FileTransfers): void {
       position = record.position;
       // The new device is sent its own copy of such a message, if it ever leaves.
       if (record.entry.state === 'pending' || record.entry.state === 'failed') continue;
-      characters += records[records.push(JSON.stringify(record)) - 1]?.length ?? 0;
+      const json = JSON.stringify(record);
+      records.push(json);
+      characters += json.length;
       if (characters >= PART_CHARACTERS) break;
     }
     if (records.length === 0) return void (await store.write((tx) => tx.jobs.delete(job.seq)));
@@ -68,23 +70,14 @@ export function handingOver(deps: Deps, files: FileTransfers): void {
 
     await store.write((tx) => {
       tx.jobs.delete(job.seq);
-      const notice = {
-        kind: 'own-notice',
-        queue: queueOfDevice({ accountId, deviceId }),
-        accountId,
-        name: account,
-        deviceId,
-      };
-      queueControl(deps, tx, { kind: 'archive', from: account, file, passphrase }, [
-        { ...notice, capability: 'history' },
-      ]);
+      queueControl(deps, tx, { kind: 'archive', from: account, file, passphrase }, [historyNoticeFor(self, deviceId)]);
       if (characters >= PART_CHARACTERS) queue(tx, { kind: job.kind, deviceId, position });
     });
   }
 
   async function importPart(job: Job, call: RelayCall): Promise<void> {
-    const payload = readPayload(fromBase64(job.payload ?? ''));
-    if (config.history && typeof payload === 'object' && payload.content.kind === 'archive') {
+    const payload = readPayloadOfKind('archive', fromBase64(job.payload ?? ''));
+    if (config.history && payload) {
       const { file, passphrase } = payload.content;
       checkSizes([file], MAX_PART_BYTES);
       await importArchive(deps, await files.download(file, call), passphrase);

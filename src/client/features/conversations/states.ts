@@ -7,7 +7,7 @@ import type { Tx } from '../../client-store.js';
 import { chunksOf, groupBy } from '../../concurrency.js';
 import type { Self, Uses } from '../../core.js';
 import { queueOfDevice } from '../../outbox/capabilities.js';
-import { queueControl } from '../../outbox/jobs.js';
+import { type JobToQueue, queueControl } from '../../outbox/jobs.js';
 import { supports } from '../../pins.js';
 import type { Needs } from '../parts.js';
 import { withState } from './entries.js';
@@ -39,6 +39,12 @@ function devicesWithHistory({ self }: Deps, { contacts }: Tx): number[] {
   return deviceIds.filter((deviceId) => supports(own, deviceId, 'history'));
 }
 
+/** The job that takes content to another device of this account, if that keeps a history. */
+export function historyNoticeFor({ accountId, account }: Self, deviceId: number): Omit<JobToQueue, 'serial'> {
+  const queue = queueOfDevice({ accountId, deviceId });
+  return { kind: 'own-notice', queue, accountId, name: account, deviceId, capability: 'history' };
+}
+
 /** Only the device that sent a message knows all of its recipients, and is sure to get their receipts. */
 function tellOwnDevices(
   deps: Deps,
@@ -47,13 +53,10 @@ function tellOwnDevices(
   messageIds: readonly string[],
   deviceIds = devicesWithHistory(deps, tx),
 ): void {
-  const { accountId, account } = deps.self;
-  const jobs = deviceIds.map((deviceId) => ({
-    ...{ kind: 'own-notice', queue: queueOfDevice({ accountId, deviceId }), accountId, name: account, deviceId },
-    capability: 'history' as const,
-  }));
+  const { self } = deps;
+  const jobs = deviceIds.map((deviceId) => historyNoticeFor(self, deviceId));
   for (const some of jobs.length > 0 ? chunksOf(messageIds, IDS_PER_DELIVERY_RECEIPT) : [])
-    queueControl(deps, tx, { kind: 'progress', from: account, state, messageIds: some }, jobs);
+    queueControl(deps, tx, { kind: 'progress', from: self.account, state, messageIds: some }, jobs);
 }
 
 export function advanceEntry(deps: Uses<'runtime' | 'events'>, tx: Tx, row: EntryRow, state: Send['state']): void {

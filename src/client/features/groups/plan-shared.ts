@@ -1,5 +1,5 @@
 import { type Bytes, toBase64 } from '../../../core/bytes.js';
-import { readPayload, writePayload } from '../../../protocol/content.js';
+import { readPayloadOfKind, writePayload } from '../../../protocol/content.js';
 import { sealedPostKey } from '../../../protocol/ids.js';
 import type { GroupState } from '../../../store/groups.js';
 import type { Job } from '../../../store/jobs.js';
@@ -45,8 +45,8 @@ function payloadAt(
   save: (payload: Bytes) => void,
 ): Bytes | undefined {
   const stored = sends.payload(serial);
-  const payload = stored && readPayload(stored);
-  if (typeof payload !== 'object' || payload.content.kind !== 'message') return undefined;
+  const payload = readPayloadOfKind('message', stored);
+  if (!payload) return undefined;
   if (payload.content.group?.revision === group.revision) return stored;
   const current = writePayload({ ...payload.content, group: refOf(group) }, payload.body);
   save(current);

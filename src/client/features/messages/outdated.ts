@@ -3,7 +3,7 @@
 import { auditTime, EMPTY, switchMap } from 'rxjs';
 import { SECOND_MS } from '../../../core/durations.js';
 import { encodeBody, type EncodedBody } from '../../../protocol/body.js';
-import { type Content, readPayload, writePayload } from '../../../protocol/content.js';
+import { type Content, readPayloadOfKind, writePayload } from '../../../protocol/content.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
@@ -40,10 +40,8 @@ function rewrite(
   { encoding, bytes }: EncodedBody,
   changes?: Partial<Content<'message'>>,
 ): void {
-  const stored = sends.payload(serial);
-  const payload = stored && readPayload(stored);
-  if (typeof payload === 'object' && payload.content.kind === 'message')
-    sends.setPayload(serial, writePayload({ ...payload.content, ...changes, encoding }, bytes));
+  const payload = readPayloadOfKind('message', sends.payload(serial));
+  if (payload) sends.setPayload(serial, writePayload({ ...payload.content, ...changes, encoding }, bytes));
 }
 
 export function eraseEdited(deps: Deps, tx: Tx, messageId: string, version: string, body: EncodedBody): void {

@@ -11,7 +11,7 @@ import { accountIdOf, accountName } from '../../../wire/account-name.js';
 import { MAX_DEVICE_ID } from '../../../wire/limits.js';
 import type { MessageRef } from '../../api.js';
 import type { Tx } from '../../client-store.js';
-import { groupBy } from '../../concurrency.js';
+import { chunksOf, groupBy } from '../../concurrency.js';
 import type { Received } from '../../inbox/work.js';
 import { check, is } from '../../input.js';
 import { RECEIPT_MAX_AGE_MS, RECEIPT_QUIET_MS, RETRY_COPY_LIFETIME_MS } from '../../limits.js';
@@ -104,9 +104,8 @@ export class OutgoingReceipts {
         alsoWrite(tx);
       }),
     ];
-    for (const rest of groupBy(receipts, keyOf)) {
-      while (rest.length > 0) {
-        const batch = rest.splice(0, IDS_PER_DELIVERY_RECEIPT) as Batch;
+    for (const same of groupBy(receipts, keyOf)) {
+      for (const batch of chunksOf(same, IDS_PER_DELIVERY_RECEIPT) as Batch[]) {
         steps.push(new Promise((resolve, reject) => this.#sendMarks(batch, resolve, reject)));
       }
     }

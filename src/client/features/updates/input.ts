@@ -10,7 +10,6 @@ import { readRecipient } from '../messages/draft.js';
 /** A {@link Target}, checked. */
 export interface Named {
   readonly messageId: string;
-
   readonly to: Send['to'];
 }
 

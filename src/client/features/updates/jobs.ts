@@ -1,5 +1,5 @@
 import { hasCode, SealstreamError } from '../../../core/errors.js';
-import { type Content, readPayload } from '../../../protocol/content.js';
+import { type Content, readPayloadOfKind } from '../../../protocol/content.js';
 import { conversationKey } from '../../../protocol/ids.js';
 import type { GroupState } from '../../../store/groups.js';
 import { type Job, ON_HOLD } from '../../../store/jobs.js';
@@ -34,9 +34,7 @@ export function queueUpdate(deps: Deps, tx: Tx, serial: number, to: Send['to'], 
 }
 
 function contentOf({ sends }: Tx, serial: number): Content<'update'> | undefined {
-  const stored = sends.payload(serial);
-  const payload = stored && readPayload(stored);
-  return typeof payload === 'object' && payload.content.kind === 'update' ? payload.content : undefined;
+  return readPayloadOfKind('update', sends.payload(serial))?.content;
 }
 
 /** An edit would show its text to a member who joined after the message. Only the device that sent that knows who did. */

@@ -2,6 +2,7 @@ import type { Bytes } from '../../../core/bytes.js';
 import { invalidArgument } from '../../../core/errors.js';
 import { type Content, writePayload } from '../../../protocol/content.js';
 import type { Send } from '../../../store/sends.js';
+import { MAX_TIMESTAMP } from '../../../wire/codec.js';
 import type { Messenger, Target } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { membershipError, refOf } from '../groups/membership.js';
@@ -14,8 +15,6 @@ import { checkEmoji, type Named, readTarget } from './input.js';
 import { defineUpdateJobs, queueUpdate } from './jobs.js';
 
 type Deps = Needs<'self' | 'store' | 'events' | 'report' | 'runtime' | 'outbox' | 'readyToSend'>;
-
-const MAX_TIMESTAMP = 8.64e15;
 
 /** For a message that the history does not show. */
 function isErased({ entries, expiries }: Tx, messageId: string, send: Send | undefined): boolean {
