@@ -4,7 +4,8 @@ import type { RelayLimits, RelayOptions } from '../entries/relay.js';
 import { byteSize, durationMs, flag, list, toggle, wholeNumber } from './flags.js';
 import { stopRequested } from './signals.js';
 
-interface Flags extends RelayLimits, Pick<RelayOptions, 'host' | 'port' | 'database' | 'endpoint' | 'metricsToken'> {
+interface Flags
+  extends RelayLimits, Pick<RelayOptions, 'host' | 'port' | 'database' | 'endpoint' | 'metricsToken' | 'adminToken'> {
   openRegistration?: boolean;
   jwksUrl?: string;
   jwtSecret?: string;
@@ -61,6 +62,7 @@ const LIMITS = [
   flag('--account-group-bytes <size>', "all of one account's group changes; by default 512MiB", byteSize),
   flag('--attachment-bytes <size>', 'one attachment; by default 100MiB, and at most 4GiB', byteSize),
   flag('--account-attachment-bytes <size>', "all of one account's attachments; by default 5GiB", byteSize),
+  flag('--device-watches <number>', 'accounts whose presence one device watches; by default 1000', wholeNumber),
   flag('--device-requests-per-minute <number>', 'by default 12000', wholeNumber),
   flag('--device-claims-per-minute <number>', 'by default 3000', wholeNumber),
   flag('--address-requests-per-minute <number>', 'by default 60000', wholeNumber),
@@ -74,6 +76,7 @@ const OPERATIONS = [
   flag('--wake-webhook <url>', 'where to say that an offline device has mail'),
   flag('--wake-secret <text>', 'signs those calls'),
   flag('--metrics-token <text>', 'bearer token for /metrics; without one, only loopback may read it'),
+  flag('--admin-token <text>', 'bearer token for "sealstream admin"; without one, its routes do not exist'),
   flag('--log-level <level>', 'of the JSON lines on standard error')
     .choices(['debug', 'info', 'warn', 'error', 'silent'])
     .default('info'),
@@ -125,6 +128,7 @@ function optionsOf(flags: Flags): RelayOptions {
   const limitNames = LIMITS.map((option) => option.attributeName() as keyof RelayLimits);
   return {
     ...{ host, port, database, endpoint, metricsToken, trustedProxies, corsOrigins, retentionMs },
+    adminToken: flags.adminToken,
     registration: registrationOf(flags),
     attachments: attachmentsOf(flags),
     tls: tls && { cert: readFileSync(tls[0]), key: readFileSync(tls[1]) },

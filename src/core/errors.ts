@@ -28,6 +28,8 @@ export type ErrorCode =
   // Accounts and devices
   | 'UNAUTHORIZED'
   | 'ACCOUNT_EXISTS'
+  | 'ACCOUNT_SUSPENDED'
+  | 'ACCOUNT_DELETED'
   | 'ASSERTION_REFUSED'
   | 'DEVICE_REVOKED'
   | 'UNKNOWN_DEVICE'
@@ -58,6 +60,8 @@ export type ErrorCode =
   | 'MESSAGE_EXPIRED'
   | 'MESSAGE_UNREADABLE'
   | 'EPHEMERAL_DROPPED'
+  // Presence
+  | 'TOO_MANY_WATCHES'
   // Attachments
   | 'ATTACHMENT_TOO_LARGE'
   | 'ATTACHMENT_QUOTA_EXCEEDED'
@@ -78,6 +82,7 @@ export type ErrorCode =
   | 'UNKNOWN_GROUP'
   | 'NOT_A_MEMBER'
   | 'NOT_AN_ADMIN'
+  | 'LAST_ADMIN'
   | 'GROUP_FULL'
   | 'GROUP_QUOTA_EXCEEDED'
   | 'GROUP_CONFLICT'

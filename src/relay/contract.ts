@@ -42,10 +42,22 @@ export interface RelaySocketListener {
 export type Handshake =
   { readonly refusal: RelayResponse } | { readonly attach: (socket: RelaySocket) => RelaySocketListener };
 
+/** What an operator can do to an account, by its name. Each takes effect on every node, and may be repeated. */
+export interface RelayAccounts {
+  /** Its devices are disconnected, and can do nothing. Mail for it is kept as usual. */
+  readonly suspend: (account: string) => Promise<void>;
+  readonly resume: (account: string) => Promise<void>;
+  /** Deletes its devices, keys and mail for good. The name stays taken, except for the same JWT subject. */
+  readonly remove: (account: string) => Promise<void>;
+  /** Lets anybody register the name of an account that was deleted or removed. */
+  readonly freeName: (account: string) => Promise<void>;
+}
+
 /** All the Relay's logic, with no socket of its own. Neither `handle` nor `handshake` rejects. */
 export interface RelayCore {
   handle(request: RelayRequest): Promise<RelayResponse>;
   handshake(protocols: readonly string[], address: string): Promise<Handshake>;
+  readonly accounts: RelayAccounts;
   /** Closes its sockets with 1001, and stops its timers. The storage stays open: it belongs to the caller. */
   close(): Promise<void>;
 }

@@ -2,17 +2,21 @@ import { merge } from 'rxjs';
 import { hasCode } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { CLOSE_CODES, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
+import { manageAccounts } from './accounts.js';
 import { guarded, type PartStorage } from './attachments/port.js';
 import { createVouch } from './auth/assertions.js';
 import { authenticate } from './auth/credentials.js';
 import { loadSecrets } from './auth/secrets.js';
 import { startClock } from './clock.js';
 import type { Context } from './context.js';
-import type { Handshake, RelayCore, RelaySocket, RelaySocketListener } from './contract.js';
+import type { Handshake, RelayAccounts, RelayCore, RelaySocket, RelaySocketListener } from './contract.js';
+import { recordSharing } from './presence/sharing.js';
+import { serveWatches } from './presence/watches.js';
 import { createRates } from './rates.js';
 import { failure, refusal, shuttingDown } from './responses.js';
 import { dropKeysIfRestored } from './restore.js';
 import { createRouter } from './router.js';
+import { accountRoutes } from './routes/accounts.js';
 import { attachmentRoutes } from './routes/attachments.js';
 import { authRoutes } from './routes/auth.js';
 import { deviceRoutes } from './routes/devices.js';
@@ -55,7 +59,7 @@ async function createContext({ storage, parts, runtime, settings, count }: Relay
   };
 }
 
-async function createHandlers(context: Context): Promise<Handlers> {
+async function createHandlers(context: Context, accounts: RelayAccounts): Promise<Handlers> {
   return {
     ...registrationRoute(context, await createVouch(context)),
     ...authRoutes(context),
@@ -64,6 +68,7 @@ async function createHandlers(context: Context): Promise<Handlers> {
     ...sharedPostRoute(context),
     ...keyRoutes(context),
     ...deviceRoutes(context),
+    ...accountRoutes(context, accounts),
     ...groupChangeRoute(context),
     ...groupRoutes(context),
     ...attachmentRoutes(context),
@@ -83,8 +88,10 @@ export async function createRelayCore(options: RelayCoreOptions): Promise<RelayC
   await dropKeysIfRestored(context, options.storage.copyId);
   const { logger, wakeWebhook } = context.settings;
   const spend = createRates(context);
-  const route = createRouter(context, await createHandlers(context), spend);
-  const hub = createHub(context);
+  const accounts = manageAccounts(context);
+  const route = createRouter(context, await createHandlers(context, accounts), spend);
+  const hub = createHub(context, spend);
+  const presence = [recordSharing(context, hub), serveWatches(context, hub)];
   const chores = merge(context.clock.inStep$, sweeping(context)).subscribe();
   const wakes = wakeWebhook && waking(context, hub, wakeWebhook).subscribe();
 
@@ -92,14 +99,18 @@ export async function createRelayCore(options: RelayCoreOptions): Promise<RelayC
     spend('addressRequestsPerMinute', { address });
     if (!protocols.includes(SUBPROTOCOL)) return closingWith(CLOSE_CODES.upgradeRequired);
     const offered = protocols.find((protocol) => protocol.startsWith(TOKEN_SUBPROTOCOL_PREFIX));
-    const { mailbox } = await authenticate(context, offered?.slice(TOKEN_SUBPROTOCOL_PREFIX.length));
+    const { mailbox, accountId } = await authenticate(context, offered?.slice(TOKEN_SUBPROTOCOL_PREFIX.length));
     spend('deviceRequestsPerMinute', { address, mailbox });
     return {
-      attach: (socket) => (chores.closed ? turnAway(socket, CLOSE_CODES.shuttingDown) : hub.attach(mailbox, socket)),
+      attach: (socket) =>
+        chores.closed
+          ? turnAway(socket, CLOSE_CODES.shuttingDown)
+          : hub.attach({ mailbox, accountId, address }, socket),
     };
   }
 
   return {
+    accounts,
     handle: async (request) =>
       chores.closed ? refusal(shuttingDown()) : route(request).catch((error: unknown) => failure(error, logger)),
     handshake: async (protocols, address) =>
@@ -108,12 +119,12 @@ export async function createRelayCore(options: RelayCoreOptions): Promise<RelayC
         : handshake(protocols, address).catch((error: unknown) =>
             hasCode(error, 'DEVICE_REVOKED') ? closingWith(CLOSE_CODES.revoked) : { refusal: failure(error, logger) },
           ),
-    close() {
+    async close() {
       chores.unsubscribe();
       // The sockets go first, so that their devices are recorded as offline.
       const closing = hub.close();
       wakes?.unsubscribe();
-      return closing;
+      await Promise.all([closing, ...presence.map((stop) => stop())]);
     },
   };
 }

@@ -11,11 +11,29 @@ export interface Listing extends Account {
 const ACCOUNTS = `SELECT ${accounts.selection} FROM accounts WHERE id = ANY(?) ORDER BY id`;
 const ACCOUNTS_LOCKED = `${ACCOUNTS} FOR UPDATE`;
 const DEVICES = `SELECT ${devices.selection} FROM devices WHERE account_id = ANY(?) ORDER BY mailbox`;
-const DEVICE = `SELECT ${devices.selection} FROM devices WHERE account_id = ? AND device_id = ?`;
-const OWNED_BY_A_DEVICE = ['messages', 'receipts', 'one_time_keys', 'signed_keys', 'links', 'presence', 'devices'];
+const DEVICE = `SELECT ${devices.selection}, (SELECT state FROM accounts WHERE id = account_id) AS state
+  FROM devices WHERE account_id = ? AND device_id = ?`;
+const OWNED_BY_A_DEVICE = [
+  'messages',
+  'receipts',
+  'one_time_keys',
+  'signed_keys',
+  'links',
+  'presence',
+  'device_details',
+  'devices',
+];
 
 export const deviceRevoked = (): SealstreamError =>
   new SealstreamError('DEVICE_REVOKED', 'This device was removed from its account');
+
+/** It is retryable, so that a client keeps what it has to send. */
+const accountSuspended = (): SealstreamError =>
+  new SealstreamError('ACCOUNT_SUSPENDED', "The Relay's operator has suspended this account", { retryable: true });
+
+export function refuseSuspended(account: Pick<Account, 'state'> | undefined): void {
+  if (account?.state === 'suspended') throw accountSuspended();
+}
 
 async function listings(sql: Reader, statement: string, ids: readonly string[]): Promise<Map<string, Listing>> {
   const rows = await sql.all<Account>(statement, [...new Set(ids)]);
@@ -26,25 +44,40 @@ async function listings(sql: Reader, statement: string, ids: readonly string[]):
   return found;
 }
 
-export const readAccounts = (sql: Reader, ids: readonly string[]): Promise<Map<string, Listing>> =>
-  listings(sql, ACCOUNTS, ids);
+/** The row of a deleted account stays, and only registration and the operator see it. */
+function withoutDeleted(found: Map<string, Listing>): Map<string, Listing> {
+  for (const [id, { devices }] of found) if (devices.length === 0) found.delete(id);
+  return found;
+}
+
+export const readAccounts = async (sql: Reader, ids: readonly string[]): Promise<Map<string, Listing>> =>
+  withoutDeleted(await listings(sql, ACCOUNTS, ids));
 
 /**
  * An account's row is the lock on all that it owns, mailbox positions included, so positions commit in order.
  * A transaction takes all its locks in one sorted step, and so cannot deadlock.
  */
-export const lockAccounts = (tx: Transaction, ids: readonly string[]): Promise<Map<string, Listing>> =>
-  listings(tx, ACCOUNTS_LOCKED, ids);
+export const lockAccounts = async (tx: Transaction, ids: readonly string[]): Promise<Map<string, Listing>> =>
+  withoutDeleted(await listings(tx, ACCOUNTS_LOCKED, ids));
 
-/** Locks the caller's account, and makes sure that the caller was not removed since it showed its token. */
+/** Locks whatever account has or had a name, even a deleted one. */
+export const lockName = async (tx: Transaction, id: string): Promise<Listing | undefined> =>
+  (await listings(tx, ACCOUNTS_LOCKED, [id])).get(id);
+
+/** Locks the caller's account, and makes sure that the caller was not removed or suspended since it showed its token. */
 export async function lockOwnAccount(tx: Transaction, caller: Device): Promise<Listing> {
   const account = (await lockAccounts(tx, [caller.accountId])).get(caller.accountId);
   if (!account?.devices.some(({ mailbox }) => mailbox === caller.mailbox)) throw deviceRevoked();
+  refuseSuspended(account);
   return account;
 }
 
-export async function findDevice(sql: Reader, accountId: string, deviceId: number): Promise<Device | undefined> {
-  return (await sql.all<Device>(DEVICE, accountId, deviceId))[0];
+export async function findDevice(
+  sql: Reader,
+  accountId: string,
+  deviceId: number,
+): Promise<(Device & Pick<Account, 'state'>) | undefined> {
+  return (await sql.all<Device & Pick<Account, 'state'>>(DEVICE, accountId, deviceId))[0];
 }
 
 export async function refuseRevoked(sql: Reader, of: { accountId: string; deviceKey: string }): Promise<void> {
@@ -72,4 +105,15 @@ export async function revoke(tx: Transaction, revoked: readonly Device[]): Promi
   for (const table of OWNED_BY_A_DEVICE) await tx.all(`DELETE FROM ${table} WHERE mailbox = ANY(?)`, mailboxes);
   await dropUnusedBodies(tx, held);
   tx.publish({ type: 'revoked', mailboxes });
+  tx.publish({ type: 'presenceChanged', accountIds: [...new Set(revoked.map(({ accountId }) => accountId))] });
+}
+
+/** Leaves a tombstone: the count of its device ids, the keys of its devices, and the JWT subject that held the name. */
+export async function deleteAccount(tx: Transaction, { id, devices }: Listing): Promise<void> {
+  await revoke(tx, devices);
+  await tx.all(
+    `UPDATE accounts SET state = 'deleted', identity_key = '', access_key_hash = '', sealed_from_anyone = 0,
+      presence_hash = NULL, presence_version = NULL WHERE id = ?`,
+    id,
+  );
 }

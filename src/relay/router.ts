@@ -6,6 +6,7 @@ import { parseWithin } from '../wire/json.js';
 import { BODY_VALUES } from '../wire/limits.js';
 import { type Route, routes } from '../wire/routes.js';
 import { authenticate } from './auth/credentials.js';
+import { isSameSecret } from './auth/secrets.js';
 import type { Context } from './context.js';
 import type { RelayRequest, RelayResponse } from './contract.js';
 import type { Rate, Spend } from './rates.js';
@@ -76,7 +77,12 @@ export function createRouter(
     const { address } = request;
     spend('addressRequestsPerMinute', { address });
     const name = routeNameOf(request.method, request.path);
-    if (!name) throw new SealstreamError('NOT_FOUND', 'The Relay has no such route');
+    const { adminToken } = context.settings;
+    const isForAdmin = name && routes[name].access === 'admin';
+    if (!name || (isForAdmin && adminToken === undefined))
+      throw new SealstreamError('NOT_FOUND', 'The Relay has no such route');
+    if (isForAdmin && !isSameSecret(bearerToken(request.headers.authorization) ?? '', adminToken ?? ''))
+      throw new SealstreamError('UNAUTHORIZED', 'The admin token is missing or wrong');
     const rate = ADDRESS_RATES[name];
     if (rate) spend(rate, { address });
 

@@ -3,6 +3,7 @@ import { invalidArgument } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { MAX_FILE_BYTES } from '../wire/attachments.js';
 import { MAX_RETENTION_MS } from '../wire/limits.js';
+import { BEARER_TOKEN } from '../wire/routes.js';
 
 /** Registration for those who show a JWT from the app's backend, whose `sub` is their account name. */
 export interface JwtRegistration {
@@ -30,6 +31,8 @@ export interface RelayLimits {
   attachmentBytes?: number;
   /** All the attachments that one account has on the Relay, with their padding. Default 5 GiB. */
   accountAttachmentBytes?: number;
+  /** Accounts whose presence one device watches at once. Default 1,000. */
+  deviceWatches?: number;
   /** Default 12,000. */
   deviceRequestsPerMinute?: number;
   /** Accounts whose one-time prekeys a device claims. Default 3,000. */
@@ -61,6 +64,8 @@ export interface RelaySettings {
   /** The base URL that clients are told to use in place of their `relayUrl`. */
   endpoint?: string;
   wakeWebhook?: WakeWebhook;
+  /** The bearer token for the routes that manage accounts, of 32 characters or more. Without one they do not exist. */
+  adminToken?: string;
   /** By default, warnings and errors go to the console. */
   logger?: Logger;
 }
@@ -79,6 +84,7 @@ const DEFAULT_LIMITS: Required<RelayLimits> = {
   accountGroupBytes: 512 * 1024 ** 2,
   attachmentBytes: 100 * 1024 ** 2,
   accountAttachmentBytes: 5 * 1024 ** 3,
+  deviceWatches: 1000,
   deviceRequestsPerMinute: 12_000,
   deviceClaimsPerMinute: 3000,
   addressRequestsPerMinute: 60_000,
@@ -121,6 +127,12 @@ function checkSecret(name: string, value: unknown): void {
   throw invalidArgument(`${name} must be text of at least ${MIN_SECRET_BYTES} bytes`);
 }
 
+function checkAdminToken(token: string): void {
+  checkSecret('The admin token', token);
+  if (!BEARER_TOKEN.test(token))
+    throw invalidArgument('The admin token travels in a header, so it must be ASCII with no spaces');
+}
+
 function checkJwt(jwt: JwtRegistration): void {
   if (!jwt || (jwt.jwksUrl === undefined) === (jwt.secret === undefined)) {
     throw invalidArgument("Registration must be 'open', or by JWT with exactly one of a JWKS URL and a secret");
@@ -155,7 +167,14 @@ const toConsole = (fields: object, message: string): void => console.warn(`seals
 
 /** Fills in the defaults. Throws `INVALID_ARGUMENT` for a setting that cannot work. */
 export function resolveSettings(given: RelaySettings = {}): Settings {
-  const { registration = 'open', limits = {}, retentionMs = MAX_RETENTION_MS, endpoint, wakeWebhook } = given;
+  const {
+    registration = 'open',
+    limits = {},
+    retentionMs = MAX_RETENTION_MS,
+    endpoint,
+    wakeWebhook,
+    adminToken,
+  } = given;
   if (registration !== 'open') checkJwt(registration);
   checkInteger('The retention, in milliseconds,', retentionMs, MINUTE_MS, MAX_RETENTION_MS);
   if (endpoint !== undefined) checkUrl('The endpoint', endpoint);
@@ -163,6 +182,7 @@ export function resolveSettings(given: RelaySettings = {}): Settings {
     checkUrl('The wake webhook', wakeWebhook.url);
     checkSecret("The wake webhook's secret", wakeWebhook.secret);
   }
+  if (adminToken !== undefined) checkAdminToken(adminToken);
   const logger = harmless(given.logger ?? { warn: toConsole, error: toConsole });
-  return { registration, limits: resolveLimits(limits), retentionMs, endpoint, wakeWebhook, logger };
+  return { registration, limits: resolveLimits(limits), retentionMs, endpoint, wakeWebhook, adminToken, logger };
 }

@@ -3,6 +3,7 @@ import { base64, type Codec, integer, list, shape, text, timestamp } from './cod
 import {
   accessKey,
   accountId,
+  deviceName,
   oneTimeKeys,
   type PreKey,
   publicKey,
@@ -11,7 +12,7 @@ import {
   type SignedPreKey,
   signedPreKey,
 } from './keys.js';
-import { DEVICES_PER_ACCOUNT } from './limits.js';
+import { DEVICES_PER_ACCOUNT, GROUP_MEMBERS } from './limits.js';
 import { deviceId } from './mailbox.js';
 
 /** Registers an account with its first device, or, with `linkId`, a further device. Repeating it is safe. */
@@ -28,6 +29,8 @@ export interface Registration {
   readonly signedKey: SignedPreKey;
   readonly oneTimeKeys: readonly PreKey[];
   readonly linkId?: string;
+  /** Encrypted for the account's own devices. */
+  readonly deviceName?: string;
   /** A JWT from the app's backend. */
   readonly assertion?: string;
 }
@@ -37,6 +40,8 @@ export interface RegistrationResult {
   readonly deviceId: number;
   /** The key behind sender certificates, which the client pins. Without one there is no sealed sender. */
   readonly trustRoot?: string;
+  /** For a name that is registered anew: some members of each group whose only admin it is. */
+  readonly groupMembers?: readonly string[];
 }
 
 /** What one device leaves on the Relay for the next, encrypted under the link code's secret. */
@@ -49,6 +54,10 @@ export interface DeviceLink {
 export interface DeviceRecord {
   readonly deviceId: number;
   readonly createdAt: number;
+  /** As the device uploaded it, encrypted. */
+  readonly name?: string;
+  /** The start of the day, in UTC, on which the device last proved itself. */
+  readonly lastSeenAt?: number;
 }
 
 interface Proof {
@@ -93,10 +102,13 @@ export const provenRegistration: Codec<ProvenRegistration> = shape(
     proof: signature,
     identityProof: signature,
   },
-  { sealedFromAnyone: t.boolean, linkId, assertion: text(1, 16384) },
+  { sealedFromAnyone: t.boolean, linkId, deviceName, assertion: text(1, 16384) },
 );
 
-export const registrationResult: Codec<RegistrationResult> = shape({ deviceId }, { trustRoot: publicKey });
+export const registrationResult: Codec<RegistrationResult> = shape(
+  { deviceId },
+  { trustRoot: publicKey, groupMembers: list(accountId, 0, GROUP_MEMBERS) },
+);
 export const tokenRequest: Codec<TokenRequest> = t.type({
   accountId,
   deviceId,
@@ -107,7 +119,7 @@ export const tokenRequest: Codec<TokenRequest> = t.type({
 export const tokenGrant = t.type({ token: credential, expiresInMs: integer(1) });
 export const deviceLink: Codec<DeviceLink> = t.type({ linkId, payload: linkPayload });
 export const deviceRecords: t.Type<readonly DeviceRecord[]> = list(
-  t.type({ deviceId, createdAt: timestamp }),
+  shape({ deviceId, createdAt: timestamp }, { name: deviceName, lastSeenAt: timestamp }),
   0,
   DEVICES_PER_ACCOUNT,
 );

@@ -8,6 +8,9 @@ import { type Codec, integer, list, shape, text } from './codec.js';
 export const FEATURES = {
   'deliver-within': 'deliverWithinMs',
   attachments: 'attachments',
+  presence: 'presence',
+  'device-names': 'device names',
+  'account-deletion': 'deleting an account',
 } as const;
 
 export type Feature = keyof typeof FEATURES;

@@ -23,6 +23,7 @@ export const CLOSE_CODES = {
   refusedFrame: 1008,
   revoked: 4403,
   replaced: 4409,
+  accountSuspended: 4423,
   upgradeRequired: 4426,
 } as const;
 

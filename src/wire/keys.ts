@@ -27,6 +27,8 @@ export interface KeyUpload {
   readonly dropBelow?: number;
   /** Whether the account takes sealed mail without its access key. Absent leaves the setting alone. */
   readonly sealedFromAnyone?: boolean;
+  /** The device's new name, encrypted. It needs the feature `device-names`. */
+  readonly deviceName?: string;
 }
 
 /** What the Relay holds for the calling device. */
@@ -37,8 +39,12 @@ export interface KeyStatus {
   readonly lastKeyId: number;
   /** The Relay's clock. */
   readonly time: number;
-  /** How many of the device's messages have ever expired unacknowledged. */
+  /** How many of the device's messages have ever expired unacknowledged, or found its mailbox full. */
   readonly expiredMessageCount?: number;
+  /** As it was last uploaded. */
+  readonly deviceName?: string;
+  /** Whether a device of the account has ever shared its presence. */
+  readonly hasPresenceSecret?: boolean;
 }
 
 /** Asks for the prekeys of some accounts. */
@@ -69,6 +75,7 @@ export const registrationId = integer(1, MAX_REGISTRATION_ID);
 export const publicKey = base64(33);
 export const signature = base64(64);
 export const accessKey = base64(16);
+export const deviceName = base64(1024);
 export const deviceRef = t.type({ deviceId, registrationId });
 
 const keyId = integer(1, 2 ** 31 - 1);
@@ -79,12 +86,12 @@ export const oneTimeKeys = list(preKey, 0, ONE_TIME_KEYS_PER_UPLOAD);
 
 export const keyUpload: Codec<KeyUpload> = shape(
   { oneTimeKeys },
-  { signedKey: signedPreKey, dropBelow: keyId, sealedFromAnyone: t.boolean },
+  { signedKey: signedPreKey, dropBelow: keyId, sealedFromAnyone: t.boolean, deviceName },
 );
 
 export const keyStatus: Codec<KeyStatus> = shape(
   { oneTimeKeyCount: integer(0), lastKeyId: keyId, time: timestamp },
-  { expiredMessageCount: integer(0) },
+  { expiredMessageCount: integer(0), deviceName, hasPresenceSecret: t.boolean },
 );
 
 export const keyClaim: Codec<KeyClaim> = t.type({

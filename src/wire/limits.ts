@@ -19,6 +19,7 @@ export const ACCOUNTS_PER_CLAIM = 100;
 export const ONE_TIME_KEYS_PER_UPLOAD = 100;
 export const DEVICES_PER_ACCOUNT = 5;
 export const GROUP_MEMBERS = 1000;
+export const WATCHES_PER_FRAME = 1000;
 
 /** libsignal's own bounds; the second is what multi-recipient sealing can carry. */
 export const MAX_DEVICE_ID = 127;

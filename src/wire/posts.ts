@@ -3,9 +3,9 @@ import { base64, type Codec, integer, list, shape, text, timestamp } from './cod
 import { groupId } from './groups.js';
 import { accessKey, accountId, type DeviceRef, deviceRef, registrationId } from './keys.js';
 import { DEVICES_PER_ACCOUNT, GROUP_MEMBERS, POSTS_PER_REQUEST } from './limits.js';
-import { deviceId } from './mailbox.js';
+import { type DeviceAddress, deviceId } from './mailbox.js';
 
-/** One message for one account: a ciphertext for each of its devices. The Relay takes all of them or none. */
+/** One message for one account: a ciphertext for each of its devices. It is accepted if any of them has room. */
 export interface Post {
   /** The idempotency key: opaque, and the same when the post is repeated. */
   readonly key: string;
@@ -18,6 +18,8 @@ export interface Post {
   readonly ephemeral?: boolean;
   /** Leave a Relay receipt for the sender when a device acknowledges. Ignored on a sealed post. */
   readonly relayReceipt?: boolean;
+  /** False for mail that can wait until the device connects. By default a post wakes a device that is offline. */
+  readonly wake?: boolean;
   /**
    * Serve it to nobody once this much time has passed. At 0, a post that is no repeat is refused with `SEND_EXPIRED`.
    * It needs the feature `deliver-within`.
@@ -67,11 +69,14 @@ export interface Acceptance {
  */
 export interface PostResult extends Acceptance {
   readonly refused?: Refusal;
+  /** The ids of the devices that got no copy, since their mailboxes are full. */
+  readonly leftOut?: readonly number[];
 }
 
-/** The accounts under `refused` got nothing. All others have the message. */
+/** The accounts under `refused` got nothing, nor did the devices under `leftOut`. All others have the message. */
 export interface SharedPostResult extends Acceptance {
   readonly refused?: readonly (Refusal & { readonly accountId: string })[];
+  readonly leftOut?: readonly DeviceAddress[];
 }
 
 const key = text(16, 128, /^[\w-]+$/);
@@ -83,7 +88,7 @@ const envelope = text(1, Infinity);
 export const posts: t.Type<readonly Post[]> = list(
   shape(
     { key, accountId, envelopes: list(t.type({ deviceId, registrationId, envelope }), 0, DEVICES_PER_ACCOUNT) },
-    { partial: t.boolean, ephemeral: t.boolean, relayReceipt: t.boolean, deliverWithinMs },
+    { partial: t.boolean, ephemeral: t.boolean, relayReceipt: t.boolean, wake: t.boolean, deliverWithinMs },
   ),
   1,
   POSTS_PER_REQUEST,
@@ -100,7 +105,11 @@ const devices = list(deviceRef, 0, DEVICES_PER_ACCOUNT);
 const acceptance = { duplicate: t.boolean, expiresAt: timestamp };
 
 export const postResults: t.Type<readonly PostResult[]> = list(
-  t.partial({ ...acceptance, refused: shape({ code: errorCode }, { devices }) }),
+  t.partial({
+    ...acceptance,
+    refused: shape({ code: errorCode }, { devices }),
+    leftOut: list(deviceId, 0, DEVICES_PER_ACCOUNT),
+  }),
   1,
   POSTS_PER_REQUEST,
 );
@@ -108,4 +117,5 @@ export const postResults: t.Type<readonly PostResult[]> = list(
 export const sharedPostResult: Codec<SharedPostResult> = t.partial({
   ...acceptance,
   refused: list(shape({ accountId, code: errorCode }, { devices }), 0, GROUP_MEMBERS),
+  leftOut: list(t.type({ accountId, deviceId }), 0, GROUP_MEMBERS * DEVICES_PER_ACCOUNT),
 });

@@ -11,18 +11,19 @@ import {
   tokenRequest,
 } from './accounts.js';
 import { fileLimit, fileRef, newFile, part, partContent, partIndexes, partRef } from './attachments.js';
-import { type Codec, integer } from './codec.js';
+import { type Codec, integer, text } from './codec.js';
 import { connection } from './connection.js';
 import { groupChange, groupEndorsements, groupHistory, groupId, publicParams } from './groups.js';
 import { certificate, claimedKeys, keyClaim, keyStatus, keyUpload } from './keys.js';
 import { acknowledgment, acknowledgmentResult, deviceId, mailboxPage, pullRequest } from './mailbox.js';
 import { errorCode, postResults, posts, sealedPosts, sharedPost, sharedPostResult } from './posts.js';
+import { presenceUpdate } from './presence.js';
 
 /**
  * `device` needs a device token. `open` needs none, but may name its caller. `sealed` hides its caller, so it shares
- * no connection with either of the others.
+ * no connection with either of those. `admin` needs the operator's token, and a Relay that has none has no such route.
  */
-export type Access = 'device' | 'open' | 'sealed';
+export type Access = 'device' | 'open' | 'sealed' | 'admin';
 
 export interface Route<Request, Response> {
   readonly method: 'GET' | 'POST';
@@ -35,6 +36,9 @@ export interface Route<Request, Response> {
 }
 
 const nothing: Codec<object> = t.type({});
+
+/** By its name, which is in the body so that it stays out of a proxy's log. */
+const namedAccount = t.type({ account: text(0, 1024) });
 
 function get<Response>(path: string, response: Codec<Response>): Route<object, Response> {
   return { method: 'GET', path: `/v1${path}`, access: 'open', request: nothing, response };
@@ -72,6 +76,13 @@ export const routes = {
   readLink: post('/devices/link/read', 'open', t.type({ linkId }), t.type({ payload: linkPayload })),
   listDevices: post('/devices/list', 'device', nothing, t.type({ devices: deviceRecords })),
   removeDevice: post('/devices/remove', 'device', t.type({ deviceId }), nothing),
+  updatePresence: post('/presence/update', 'device', presenceUpdate, nothing),
+  deleteAccount: post('/account/delete', 'device', nothing, nothing),
+
+  suspend: post('/admin/suspend', 'admin', namedAccount, nothing),
+  resume: post('/admin/resume', 'admin', namedAccount, nothing),
+  remove: post('/admin/remove', 'admin', namedAccount, nothing),
+  freeName: post('/admin/free-name', 'admin', namedAccount, nothing),
 
   groupAuthority: get('/groups/authority', t.type({ publicParams })),
   changeGroup: post('/groups/change', 'device', groupChange, nothing),
@@ -86,3 +97,6 @@ export const routes = {
 } as const;
 
 export const errorResponse = t.type({ error: t.type({ code: errorCode, message: t.string, retryable: t.boolean }) });
+
+/** What an `Authorization` header can carry as a token. */
+export const BEARER_TOKEN = /^[!-~]+$/;

@@ -4,7 +4,7 @@ import { HOUR_MS, MINUTE_MS } from '../../core/durations.js';
 import { SealstreamError } from '../../core/errors.js';
 import { fromBase64, toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
-import { findDevice, refuseUnknown } from '../directory.js';
+import { findDevice, refuseSuspended, refuseUnknown } from '../directory.js';
 import type { Device } from '../storage/tables.js';
 
 export const TOKEN_LIFETIME_MS = HOUR_MS;
@@ -55,11 +55,11 @@ export function checkProof(text: string, key: string, signature: string): void {
   if (!isSigned(text, key, signature)) throw new SealstreamError('UNAUTHORIZED', 'A proof does not match its key');
 }
 
-/** The device is looked up every time, so that a removal takes effect at once on every node. */
+/** The device is looked up every time, so that a removal or a suspension takes effect at once on every node. */
 export async function authenticate(context: Context, token = ''): Promise<Device> {
   const [accountId, deviceId, keyTag = ''] = fieldsOf(context, 'token', token) ?? [];
   if (!accountId) throw new SealstreamError('UNAUTHORIZED', 'The device token is missing, invalid or expired');
   const device = await findDevice(context.storage, accountId, Number(deviceId));
-  if (device && keyTagOf(device) === keyTag) return device;
+  if (device && keyTagOf(device) === keyTag) return (refuseSuspended(device), device);
   return refuseUnknown(context.storage, { accountId, deviceKey: toBase64(Buffer.from(keyTag, 'base64url')) });
 }

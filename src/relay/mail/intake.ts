@@ -27,6 +27,7 @@ export interface Delivery {
   readonly partial?: boolean;
   readonly ephemeral?: boolean;
   readonly relayReceipt?: boolean;
+  readonly wake?: boolean;
   readonly deliverWithinMs?: number;
 }
 
@@ -97,12 +98,18 @@ const staleDevices = ({ devices }: Listing): Refusal => ({
   devices: devices.map(({ deviceId, registrationId }) => ({ deviceId, registrationId })),
 });
 
-function overLimit({ settings: { limits } }: Context, delivery: Delivery, to: readonly Device[]): Refusal | undefined {
+/** The devices that have no room for their copy. It is a refusal if none has any, or a copy is too large. */
+function fullDevices({ settings: { limits } }: Context, delivery: Delivery, to: readonly Device[]): Device[] | Refusal {
   const sizes = delivery.copies.map(sizeOf);
   if (sizes.some((size) => size > limits.envelopeBytes)) return { code: 'MESSAGE_TOO_LARGE' };
   const isFull = ({ messageCount, messageBytes }: Device, index: number): boolean =>
     messageCount >= limits.mailboxMessages || messageBytes + (sizes[index] ?? 0) > limits.mailboxBytes;
-  return !delivery.ephemeral && to.some(isFull) ? { code: 'MAILBOX_FULL' } : undefined;
+  const full = delivery.ephemeral ? [] : to.filter(isFull);
+  return full.length > 0 && full.length === to.length ? { code: 'MAILBOX_FULL' } : full;
+}
+
+function resultOf({ expiresAt, leftOut }: AcceptedPost, duplicate: boolean): PostResult {
+  return leftOut ? { duplicate, expiresAt, leftOut: leftOut.split(' ').map(Number) } : { duplicate, expiresAt };
 }
 
 function bodyOf({ bodies, expiresAt }: Batch, content: string): Body & { checksum: number } {
@@ -113,7 +120,7 @@ function bodyOf({ bodies, expiresAt }: Batch, content: string): Body & { checksu
 
 function store(
   batch: Batch,
-  { key, relayReceipt, deliverWithinMs = Infinity }: Delivery,
+  { key, relayReceipt, wake, deliverWithinMs = Infinity }: Delivery,
   copy: Copy,
   device: Device,
 ): void {
@@ -132,6 +139,7 @@ function store(
     enqueuedAt,
     expiresAt,
     deliverBy: deliverBy < expiresAt ? deliverBy : null,
+    isQuiet: wake === false ? 1 : null,
     size,
     checksum: checksumOf(sender, copy.head, body?.checksum),
     sender,
@@ -140,6 +148,12 @@ function store(
     bodyId: body?.id ?? null,
     head: copy.head,
   });
+}
+
+/** The device learns of it as it does of mail that expired. */
+function leaveOut({ recipients }: Batch, device: Device): void {
+  device.expiredCount += 1;
+  recipients.add(device);
 }
 
 function pass({ tx, sender, enqueuedAt }: Batch, _: Delivery, { head, tail = '' }: Copy, { mailbox }: Device): void {
@@ -154,7 +168,8 @@ async function write({ tx, messages, bodies, recipients }: Batch, accepted: read
   await tx.insert(tables.messages, messages);
   await tx.insert(tables.devices, [...recipients]);
   const mailboxes = [...recipients].map(({ mailbox }) => mailbox);
-  if (mailboxes.length > 0) tx.publish({ type: 'messagesStored', mailboxes });
+  const mayWake = messages.some(({ isQuiet }) => !isQuiet);
+  if (mailboxes.length > 0) tx.publish({ type: 'messagesStored', mailboxes, mayWake });
 }
 
 /** Judges each delivery in turn, and commits the accepted ones together. `veto` may throw, given the repeats. */
@@ -169,34 +184,39 @@ export async function takeIn(
   const { results, stored } = await context.storage.write(async (tx) => {
     const accounts = await lockAccounts(tx, accountIds);
     const earlier = await tx.all<AcceptedPost>(
-      'SELECT id, expires_at AS "expiresAt" FROM accepted_posts WHERE id = ANY(?)',
+      `SELECT ${tables.acceptedPosts.selection} FROM accepted_posts WHERE id = ANY(?)`,
       ids,
     );
     await veto?.(tx, earlier.length);
 
     const batch = openBatch(context, tx, sender);
-    const expiries = new Map(earlier.map((post) => [post.id, post.expiresAt]));
+    const known = new Map(earlier.map((post) => [post.id, post]));
     const accepted: AcceptedPost[] = [];
     const stale = new Set<Listing>();
 
     const results = deliveries.map((delivery, index): PostResult => {
       const id = ids[index] as string;
-      if (!delivery.ephemeral && expiries.has(id)) return { duplicate: true, expiresAt: expiries.get(id) };
+      const repeated = delivery.ephemeral ? undefined : known.get(id);
+      if (repeated) return resultOf(repeated, true);
       if (delivery.deliverWithinMs === 0) return { refused: { code: 'SEND_EXPIRED' } };
       const account = accounts.get(delivery.accountId);
       if (!account) return { refused: { code: 'UNKNOWN_ACCOUNT' } };
       const to = stale.has(account) ? undefined : addressees(account, delivery, sender);
-      if (!to) stale.add(account);
-      const refused = to ? overLimit(context, delivery, to) : staleDevices(account);
-      if (!to || refused) return { refused };
+      if (!to) return (stale.add(account), { refused: staleDevices(account) });
+      const full = fullDevices(context, delivery, to);
+      if (!Array.isArray(full)) return { refused: full };
 
       const deliver = delivery.ephemeral ? pass : store;
-      delivery.copies.forEach((copy, at) => deliver(batch, delivery, copy, to[at] as Device));
+      to.forEach((device, at) =>
+        full.includes(device) ? leaveOut(batch, device) : deliver(batch, delivery, delivery.copies[at] as Copy, device),
+      );
       if (delivery.ephemeral) return {};
       const expiresAt = batch.date + Math.min(context.settings.retentionMs, delivery.deliverWithinMs ?? Infinity);
-      expiries.set(id, expiresAt);
-      accepted.push({ id, acceptedAt: batch.runningTime, expiresAt });
-      return { duplicate: false, expiresAt };
+      const leftOut = full.map(({ deviceId }) => deviceId).join(' ') || null;
+      const post = { id, acceptedAt: batch.runningTime, expiresAt, leftOut };
+      known.set(id, post);
+      accepted.push(post);
+      return resultOf(post, false);
     });
     await write(batch, accepted);
     return { results, stored: batch.messages.length };

@@ -4,7 +4,8 @@ import { CERTIFICATE_LIFETIME_MS } from '../../wire/limits.js';
 import { checkChallenge, checkProof, issueChallenge, issueToken, TOKEN_LIFETIME_MS } from '../auth/credentials.js';
 import { fromBase64, toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
-import { deviceRevoked, findDevice, readAccounts, refuseUnknown } from '../directory.js';
+import { noteSeen } from '../device-details.js';
+import { deviceRevoked, findDevice, readAccounts, refuseSuspended, refuseUnknown } from '../directory.js';
 import type { Handlers } from './handlers.js';
 
 export function authRoutes(context: Context): Handlers<'challenge' | 'token' | 'certificate'> {
@@ -16,10 +17,11 @@ export function authRoutes(context: Context): Handlers<'challenge' | 'token' | '
       checkChallenge(context, request.challenge);
       checkProof(proofText('token', request), request.deviceKey, request.proof);
       const device = await findDevice(storage, request.accountId, request.deviceId);
-      if (device?.deviceKey === request.deviceKey) {
-        return { token: issueToken(context, device), expiresInMs: TOKEN_LIFETIME_MS };
-      }
-      return refuseUnknown(storage, request);
+      if (device?.deviceKey !== request.deviceKey) return refuseUnknown(storage, request);
+      refuseSuspended(device);
+      // A database that cannot be written must not keep a device from reading its mail.
+      await noteSeen(context, device).catch(() => undefined);
+      return { token: issueToken(context, device), expiresInMs: TOKEN_LIFETIME_MS };
     },
 
     async certificate(_, { caller: { accountId, deviceId, mailbox } }) {

@@ -1,12 +1,16 @@
 import { SealstreamError } from '../../core/errors.js';
 import { DEVICES_PER_ACCOUNT, LINK_LIFETIME_MS } from '../../wire/limits.js';
 import type { Context } from '../context.js';
-import { type Listing, lockOwnAccount, readAccounts, revoke } from '../directory.js';
+import { deviceRecords } from '../device-details.js';
+import { type Listing, lockOwnAccount, refuseSuspended, revoke } from '../directory.js';
 import type { Transaction } from '../storage/port.js';
 import type { Handlers } from './handlers.js';
 
 /** Past this, a device's oldest open link is closed. */
 const OPEN_LINKS_PER_DEVICE = 5;
+
+const OPEN_LINK = `SELECT payload, state FROM links JOIN devices USING (mailbox) JOIN accounts ON accounts.id = account_id
+  WHERE links.id = ? AND expires_at > ? AND payload IS NOT NULL`;
 
 export const linkInvalid = (): SealstreamError =>
   new SealstreamError('LINK_CODE_INVALID', 'The link code is wrong, used, expired, or for another account');
@@ -55,16 +59,13 @@ export function deviceRoutes({
       }),
 
     async readLink({ linkId }) {
-      const statement = 'SELECT payload FROM links WHERE id = ? AND expires_at > ? AND payload IS NOT NULL';
-      const [link] = await storage.all<{ payload: string }>(statement, linkId, now());
+      const [link] = await storage.all<{ payload: string } & Pick<Listing, 'state'>>(OPEN_LINK, linkId, now());
       if (!link) throw linkInvalid();
-      return link;
+      refuseSuspended(link);
+      return { payload: link.payload };
     },
 
-    async listDevices(_, { caller: { accountId } }) {
-      const devices = (await readAccounts(storage, [accountId])).get(accountId)?.devices ?? [];
-      return { devices: devices.map(({ deviceId, createdAt }) => ({ deviceId, createdAt })) };
-    },
+    listDevices: async (_, { caller }) => ({ devices: await deviceRecords(storage, caller.accountId) }),
 
     removeDevice: ({ deviceId }, { caller }) =>
       storage.write(async (tx) => {

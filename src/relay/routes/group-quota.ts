@@ -15,7 +15,8 @@ const MEMBERSHIP_BYTES = ROW_BYTES + (ROW_BYTES + BASE_BYTES + 2 * BYTES_PER_LIS
 
 export function checkProportion({ number, revision, added, removed, promoted }: GroupChange): void {
   const listBytes = added.length * BYTES_PER_ADDED + (removed.length + promoted.length) * BYTES_PER_LISTED;
-  const maxBytes = BASE_BYTES + (number === 1 ? TITLE_BYTES : 0) + listBytes;
+  const mayHaveTitle = number === 1 || listBytes === 0;
+  const maxBytes = BASE_BYTES + (mayHaveTitle ? TITLE_BYTES : 0) + listBytes;
   if (revision.length <= maxBytes) return;
   throw new SealstreamError('REQUEST_TOO_LARGE', `A revision with these lists may have ${maxBytes} bytes`);
 }

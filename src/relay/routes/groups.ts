@@ -1,7 +1,7 @@
 import { SealstreamError } from '../../core/errors.js';
 import { RecentMap } from '../../core/recent-map.js';
 import type { GroupEndorsements, GroupHistory } from '../../wire/groups.js';
-import { PAGE_BYTES } from '../../wire/limits.js';
+import { GROUP_MEMBERS, PAGE_BYTES } from '../../wire/limits.js';
 import { endorse, endorsementExpiry } from '../auth/group-tokens.js';
 import { toBase64 } from '../bytes.js';
 import type { Context } from '../context.js';
@@ -14,6 +14,20 @@ const REVISIONS_PER_PAGE = 100;
 /** Leaves room for the JSON around the revisions. */
 const REVISION_BYTES_PER_PAGE = PAGE_BYTES - 16 * 1024;
 const CACHED_ENDORSEMENTS = 256;
+
+/** Enough that one of them is likely to be online soon. */
+const MEMBERS_TO_GREET = 20;
+const MEMBERS_WITHOUT_OTHER_ADMIN = `SELECT DISTINCT id FROM (
+    SELECT other.account_id AS id, ROW_NUMBER() OVER (PARTITION BY other.group_id ORDER BY other.account_id) AS place,
+      MAX(other.is_admin) OVER (PARTITION BY other.group_id) AS has_admin
+    FROM group_members own JOIN group_members other ON other.group_id = own.group_id AND other.account_id <> own.account_id
+    WHERE own.account_id = ? AND own.is_admin = 1 AND other.removed_in IS NULL
+  ) AS members WHERE has_admin = 0 AND place <= ${MEMBERS_TO_GREET} LIMIT ${GROUP_MEMBERS}`;
+
+/** Some members of each group whose only admin is this account. After a reinstall, only they can give it the group back. */
+export async function membersWithoutOtherAdmin(sql: Reader, accountId: string): Promise<string[]> {
+  return (await sql.all<{ id: string }>(MEMBERS_WITHOUT_OTHER_ADMIN, accountId)).map(({ id }) => id);
+}
 
 /** A member, past or present, with the group's current number as of the same moment. */
 async function membership(sql: Reader, groupId: string, accountId: string): Promise<GroupMember & { number: number }> {

@@ -1,6 +1,7 @@
 import type { AccountKeys, KeyClaim, KeyUpload, PreKey, SignedPreKey } from '../../wire/keys.js';
 import { ONE_TIME_KEYS_PER_UPLOAD } from '../../wire/limits.js';
 import type { Context } from '../context.js';
+import { setName } from '../device-details.js';
 import { deviceRevoked, type Listing, lockAccounts, lockOwnAccount, readAccounts } from '../directory.js';
 import type { Reader, Transaction } from '../storage/port.js';
 import { type Device, oneTimeKeys } from '../storage/tables.js';
@@ -9,6 +10,17 @@ import type { Handlers } from './handlers.js';
 /** Past this, the lowest ids go, as if they had been claimed. */
 const ONE_TIME_KEYS_PER_DEVICE = 2 * ONE_TIME_KEYS_PER_UPLOAD;
 
+interface Held {
+  readonly lastKeyId: number;
+  readonly oneTimeKeyCount: number;
+  readonly name: string | null;
+  readonly presenceHash: string | null;
+}
+
+const HELD = `SELECT last_key_id AS "lastKeyId", name,
+    (SELECT COUNT(*) FROM one_time_keys WHERE mailbox = signed_keys.mailbox) AS "oneTimeKeyCount",
+    (SELECT presence_hash FROM accounts WHERE id = ?) AS "presenceHash"
+  FROM signed_keys LEFT JOIN device_details USING (mailbox) WHERE mailbox = ?`;
 const SIGNED_KEYS = 'SELECT mailbox, prekey FROM signed_keys WHERE mailbox = ANY(?)';
 const SPEND_ONE_TIME_KEYS = `DELETE FROM one_time_keys WHERE (mailbox, key_id) IN (
     SELECT mailbox, MIN(key_id) FROM one_time_keys WHERE mailbox = ANY(?) GROUP BY mailbox
@@ -18,7 +30,7 @@ const SPEND_ONE_TIME_KEYS = `DELETE FROM one_time_keys WHERE (mailbox, key_id) I
 const PREKEY_FIELDS = ['keyId', 'publicKey', 'kyberKey', 'kyberSignature'];
 const stored = (key: PreKey, ...more: string[]): string => JSON.stringify(key, [...PREKEY_FIELDS, ...more]);
 
-/** Takes the keys of an upload that are new. The device's account is locked. */
+/** Takes the keys of an upload that are new, and its name for the device. The device's account is locked. */
 export async function storeKeys(tx: Transaction, mailbox: number, upload: KeyUpload): Promise<void> {
   const [held = { lastKeyId: 0, prekey: '' }] = await tx.all<{ lastKeyId: number; prekey: string }>(
     'SELECT last_key_id AS "lastKeyId", prekey FROM signed_keys WHERE mailbox = ?',
@@ -45,6 +57,7 @@ export async function storeKeys(tx: Transaction, mailbox: number, upload: KeyUpl
     Math.max(held.lastKeyId, upload.signedKey?.keyId ?? 0, ...fresh.keys()),
     isNew(upload.signedKey) ? stored(upload.signedKey, 'signature') : held.prekey,
   );
+  await setName(tx, mailbox, upload.deviceName);
 }
 
 async function keysBy<Key>(sql: Reader, statement: string, mailboxes: readonly number[]): Promise<Map<number, Key>> {
@@ -82,14 +95,16 @@ async function claim(
 export function keyRoutes({ storage, runtime }: Context): Handlers<'keyStatus' | 'uploadKeys' | 'claimKeys'> {
   return {
     async keyStatus(_, { caller }) {
-      const [held] = await storage.all<{ lastKeyId: number; oneTimeKeyCount: number }>(
-        `SELECT last_key_id AS "lastKeyId",
-          (SELECT COUNT(*) FROM one_time_keys WHERE mailbox = signed_keys.mailbox) AS "oneTimeKeyCount"
-          FROM signed_keys WHERE mailbox = ?`,
-        caller.mailbox,
-      );
+      const [held] = await storage.all<Held>(HELD, caller.accountId, caller.mailbox);
       if (!held) throw deviceRevoked();
-      return { ...held, time: Math.floor(runtime.wallNow()), expiredMessageCount: caller.expiredCount };
+      return {
+        lastKeyId: held.lastKeyId,
+        oneTimeKeyCount: held.oneTimeKeyCount,
+        time: Math.floor(runtime.wallNow()),
+        expiredMessageCount: caller.expiredCount,
+        deviceName: held.name ?? undefined,
+        hasPresenceSecret: held.presenceHash !== null || undefined,
+      };
     },
 
     uploadKeys: (upload, { caller }) =>

@@ -16,9 +16,10 @@ export function checkEnvelope(envelope: string): void {
   if (!isBase64(envelope)) throw new SealstreamError('INVALID_REQUEST', 'An envelope is not base64');
 }
 
-function deliveryOf({ key, accountId, envelopes, partial, ephemeral, relayReceipt, deliverWithinMs }: Post): Delivery {
+function deliveryOf(post: Post): Delivery {
+  const { key, accountId, envelopes, partial, ephemeral, relayReceipt, wake, deliverWithinMs } = post;
   envelopes.forEach(({ envelope }) => checkEnvelope(envelope));
-  return { key, accountId, copies: envelopes.map(copyOf), partial, ephemeral, relayReceipt, deliverWithinMs };
+  return { key, accountId, copies: envelopes.map(copyOf), partial, ephemeral, relayReceipt, wake, deliverWithinMs };
 }
 
 async function isAdmitted(context: Context, accountId: string, shown: SealedPosts): Promise<boolean> {

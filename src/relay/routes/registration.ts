@@ -7,10 +7,11 @@ import { NO_PERMIT, type Permit, type Vouch } from '../auth/assertions.js';
 import { checkChallenge, checkProof } from '../auth/credentials.js';
 import { hashOfAccessKey } from '../auth/secrets.js';
 import type { Context } from '../context.js';
-import { type Listing, lockAccounts, readAccounts, refuseRevoked, revoke } from '../directory.js';
+import { deleteAccount, type Listing, lockName, readAccounts, refuseRevoked, refuseSuspended } from '../directory.js';
 import type { Reader, Transaction } from '../storage/port.js';
 import { type Account, accounts, devices } from '../storage/tables.js';
 import { linkInvalid, spendLink } from './devices.js';
+import { membersWithoutOtherAdmin } from './groups.js';
 import type { Handlers } from './handlers.js';
 import { storeKeys } from './keys.js';
 
@@ -31,6 +32,7 @@ function checkProofs(context: Context, request: ProvenRegistration): void {
 /** The device id that this very registration got before. */
 async function earlierAnswer(sql: Reader, request: Registration, account?: Listing): Promise<number | undefined> {
   await refuseRevoked(sql, request);
+  refuseSuspended(account);
   return account?.devices.find(({ deviceKey }) => deviceKey === request.deviceKey)?.deviceId;
 }
 
@@ -53,12 +55,19 @@ async function founded(tx: Transaction, old: Listing, request: Registration, per
   if (old.subjectHash !== null && old.subjectHash !== subjectHash) {
     throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken, by a user with another JWT subject');
   }
-  if (old.devices.length === 0) checkNewName(accountName(request.account));
-  else if (mayReregister) await revoke(tx, old.devices);
+  if (old.state === 'deleted') {
+    if (old.subjectHash === null)
+      throw new SealstreamError(
+        'ACCOUNT_EXISTS',
+        "This name was a deleted account's, and stays taken until the operator frees it",
+      );
+  } else if (old.devices.length === 0) checkNewName(accountName(request.account));
+  else if (mayReregister) await deleteAccount(tx, old);
   else throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken');
   const { identityKey, accessKey, sealedFromAnyone = false } = request;
   return {
     ...old,
+    state: null,
     subjectHash,
     identityKey,
     accessKeyHash: hashOfAccessKey(accessKey),
@@ -70,7 +79,7 @@ async function register(tx: Transaction, request: Registration, permit: Permit, 
   const { accountId, deviceKey, registrationId } = request;
   // A row to lock, for two who want one name at once. It is rolled back with a refusal.
   await tx.all(BLANK_ACCOUNT, accountId);
-  const before = (await lockAccounts(tx, [accountId])).get(accountId) as Listing;
+  const before = (await lockName(tx, accountId)) as Listing;
   const earlier = await earlierAnswer(tx, request, before);
   if (earlier !== undefined) return earlier;
 
@@ -110,7 +119,8 @@ export function registrationRoute(context: Context, vouch: Vouch): Handlers<'reg
       const account = (await readAccounts(storage, [request.accountId])).get(request.accountId);
       const deviceId = (await earlierAnswer(storage, request, account)) ?? (await registerAnew(request));
       if (account?.subjectHash === null) await bindSubject(request);
-      return { deviceId, trustRoot: secrets.trustRoot };
+      const groupMembers = request.linkId ? [] : await membersWithoutOtherAdmin(storage, request.accountId);
+      return { deviceId, trustRoot: secrets.trustRoot, ...(groupMembers.length > 0 && { groupMembers }) };
     },
   };
 }

@@ -64,11 +64,15 @@ function summarize(deliveries: readonly Delivery[], results: readonly PostResult
     const refusal = results[at]?.refused;
     return refusal ? [{ accountId, ...refusal }] : [];
   });
+  const leftOut = deliveries.flatMap(
+    ({ accountId }, at) => results[at]?.leftOut?.map((deviceId) => ({ accountId, deviceId })) ?? [],
+  );
   const expiries = results.flatMap(({ expiresAt }) => expiresAt ?? []);
   return {
     duplicate: results.some(({ duplicate }) => duplicate),
     expiresAt: expiries.length > 0 ? Math.min(...expiries) : undefined,
     refused: refused.length > 0 ? refused : undefined,
+    leftOut: leftOut.length > 0 ? leftOut : undefined,
   };
 }
 

@@ -1,5 +1,6 @@
 import { invalidArgument } from '../../core/errors.js';
 import { isLoopback } from '../addresses.js';
+import type { RelayAccounts } from '../contract.js';
 import { checkInteger, checkNames, checkUrl, type RelaySettings } from '../settings.js';
 
 /** A bucket of S3, or of any storage with the same API. */
@@ -43,6 +44,11 @@ export interface Relay {
   close(): Promise<void>;
 }
 
+/** What `startRelay` gives: a {@link Relay}, with the members that were added after version 0.1. */
+export interface ManagedRelay extends Relay {
+  readonly accounts: RelayAccounts;
+}
+
 export type ServerOptions = RelayOptions &
   Required<Pick<RelayOptions, 'host' | 'port' | 'database' | 'trustedProxies' | 'corsOrigins'>>;
 
@@ -60,6 +66,7 @@ const NAMES: readonly (keyof RelayOptions)[] = [
   'retentionMs',
   'wakeWebhook',
   'metricsToken',
+  'adminToken',
   'logger',
 ];
 

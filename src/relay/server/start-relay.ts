@@ -12,7 +12,7 @@ import { createHealth } from './health.js';
 import { type Front, httpListener } from './http.js';
 import { createServer, listen } from './listener.js';
 import { createMetrics } from './metrics.js';
-import { isLocalHost, isPostgres, type Relay, type RelayOptions, resolveOptions } from './options.js';
+import { isLocalHost, isPostgres, type ManagedRelay, type RelayOptions, resolveOptions } from './options.js';
 import { openPartStorage } from './part-storage.js';
 import { callerAddress } from './proxies.js';
 import { upgradeListener } from './websockets.js';
@@ -26,7 +26,7 @@ async function openStorage(database: string, logger: Required<Logger>): Promise<
 }
 
 /** Starts a Relay, and resolves once it listens. It rejects with a `SealstreamError` that names what is wrong. */
-export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
+export async function startRelay(given: RelayOptions = {}): Promise<ManagedRelay> {
   const options = resolveOptions(given);
   const { logger } = resolveSettings(options);
   const addressOf = callerAddress(options.trustedProxies);
@@ -67,5 +67,5 @@ export async function startRelay(given: RelayOptions = {}): Promise<Relay> {
   }
 
   let closing: Promise<void> | undefined;
-  return { url, close: () => (closing ??= shutDown()) };
+  return { url, accounts: core.accounts, close: () => (closing ??= shutDown()) };
 }

@@ -1,9 +1,19 @@
 import { debounceTime, exhaustMap, Subject, Subscription, timer } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
-import { CLOSE_CODES, clientFrames, decodeFrame, PING, PONG, type RelayFrame } from '../../wire/frames.js';
+import type { Codec } from '../../wire/codec.js';
+import {
+  type ClientFrame,
+  clientFrames,
+  CLOSE_CODES,
+  decodeFrame,
+  PING,
+  PONG,
+  type RelayFrame,
+} from '../../wire/frames.js';
 import { parseWithin } from '../../wire/json.js';
 import { FRAME_VALUES, PAGE_MESSAGES, PAGE_RECEIPTS } from '../../wire/limits.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
+import { type PresenceReport, type PresenceRequest, presenceRequests } from '../../wire/presence.js';
 import type { Context } from '../context.js';
 import type { RelaySocket } from '../contract.js';
 import { positionsOf } from '../mail/entries.js';
@@ -22,13 +32,17 @@ const PAUSING_BACKLOG = 8;
 const REFUSED_BACKLOG = 2048;
 
 /** The code on which a client reconnects without blaming a frame. */
-const RECONNECT = CLOSE_CODES.shuttingDown;
+export const RECONNECT = CLOSE_CODES.shuttingDown;
+
+const FRAMES = new Map<string, Codec<ClientFrame | PresenceRequest>>([...clientFrames, ...presenceRequests]);
 
 /** One device's socket. */
 export interface Session {
   readonly messages: Feed;
   readonly receipts: Feed;
   readonly sendEphemeral: (message: MailboxMessage) => void;
+  /** False if nothing was sent, because the peer is behind with its reading. */
+  readonly report: (reports: readonly PresenceReport[]) => boolean;
   readonly received: (frame: string) => void;
   /** Closes the socket with `code`; without one, it is gone already. */
   readonly end: (code?: number) => void;
@@ -36,12 +50,17 @@ export interface Session {
   readonly hasEnded: () => boolean;
 }
 
-/** `onEnd` is told when the acknowledgments that the session took are committed. */
+export interface SessionListener {
+  presenceRequested(request: PresenceRequest): void;
+  /** `settled` resolves when the acknowledgments that the session took are committed. */
+  ended(settled: Promise<void>): void;
+}
+
 export function openSession(
   context: Context,
   mailbox: number,
   socket: RelaySocket,
-  onEnd: (settled: Promise<void>) => void,
+  listener: SessionListener,
 ): Session {
   const { scheduler } = context.runtime;
   const life = new Subscription();
@@ -52,7 +71,7 @@ export function openSession(
     if (life.closed) return;
     life.unsubscribe();
     if (code !== undefined) socket.close(code);
-    onEnd(acknowledger.settled());
+    listener.ended(acknowledger.settled());
   }
 
   /** The next socket replays the mailbox, which mends whatever this one missed. */
@@ -70,7 +89,7 @@ export function openSession(
     return true;
   }
 
-  function send(frames: readonly RelayFrame[]): void {
+  function send(frames: readonly (RelayFrame | PresenceReport)[]): void {
     if (!life.closed) socket.send(frames.map((frame) => JSON.stringify(frame)));
   }
 
@@ -121,9 +140,10 @@ export function openSession(
     const isReading = !isCongested();
     if (isReading) heard$.next();
     if (text === PING) return isReading ? socket.send([PONG]) : undefined;
-    const frame = decodeFrame(clientFrames, parseWithin(text, FRAME_VALUES).json);
+    const frame = decodeFrame(FRAMES, parseWithin(text, FRAME_VALUES).json);
     if (frame === 'refused') return end(CLOSE_CODES.refusedFrame);
     if (frame === 'unknown' || frame.type === 'ephemeral-accepted') return;
+    if (frame.type === 'watch' || frame.type === 'share-presence') return listener.presenceRequested(frame);
     if (frame.type === 'credit')
       return receipts.isIdle() ? messages.credit(positionsOf([frame.messageId])[0] ?? 0) : undefined;
     if (frame.type === 'acknowledge') {
@@ -147,6 +167,7 @@ export function openSession(
     end,
     fail,
     hasEnded: () => life.closed,
+    report: (reports) => !isCongested() && (send(reports), true),
     sendEphemeral: (message) => (isCongested() ? undefined : send([{ type: 'ephemeral-message', message }])),
   };
 }

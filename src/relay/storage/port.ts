@@ -28,7 +28,9 @@ export interface Transaction extends Reader {
 }
 
 export type RelayEvent =
-  | { readonly type: 'messagesStored' | 'receiptsStored' | 'revoked'; readonly mailboxes: readonly number[] }
+  | { readonly type: 'messagesStored'; readonly mailboxes: readonly number[]; readonly mayWake: boolean }
+  | { readonly type: 'receiptsStored' | 'revoked' | 'suspended'; readonly mailboxes: readonly number[] }
+  | { readonly type: 'presenceChanged'; readonly accountIds: readonly string[] }
   | { readonly type: 'removed'; readonly mailbox: number; readonly lastMessage: number; readonly lastReceipt: number }
   | { readonly type: 'connected'; readonly mailbox: number; readonly epoch: number }
   | { readonly type: 'ephemeralPosted'; readonly mailbox: number; readonly message: MailboxMessage }

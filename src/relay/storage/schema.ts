@@ -75,7 +75,20 @@ const MIGRATIONS: readonly string[] = [
   ALTER TABLE relay ADD COLUMN copy_id TEXT;
 
   ALTER TABLE accounts ADD COLUMN subject_hash TEXT;
+  ALTER TABLE accounts ADD COLUMN state TEXT;
+  ALTER TABLE accounts ADD COLUMN presence_hash TEXT;
+  ALTER TABLE accounts ADD COLUMN presence_version BIGINT;
 
+  CREATE TABLE device_details (mailbox BIGINT PRIMARY KEY, name TEXT, seen_on BIGINT) WITHOUT ROWID;
+
+  ALTER TABLE presence ADD COLUMN online_until BIGINT;
+  ALTER TABLE presence ADD COLUMN online_epoch BIGINT;
+  ALTER TABLE presence ADD COLUMN seen_at BIGINT;
+
+  ALTER TABLE accepted_posts ADD COLUMN left_out TEXT;
+  CREATE INDEX group_members_by_admin ON group_members (account_id) WHERE is_admin = 1;
+
+  ALTER TABLE messages ADD COLUMN is_quiet INTEGER;
   ALTER TABLE messages ADD COLUMN deliver_by BIGINT;
   CREATE INDEX messages_by_deadline ON messages (deliver_by) WHERE deliver_by IS NOT NULL;
 

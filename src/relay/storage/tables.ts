@@ -28,9 +28,18 @@ export interface Account {
   readonly lastDeviceId: number;
   /** Of the JWT subject that holds the name. An account that never showed a JWT has none. */
   readonly subjectHash: string | null;
+  /** A `deleted` account has no devices, and keeps its name taken. Once that is freed, it has no state either. */
+  readonly state: 'suspended' | 'deleted' | null;
 }
 
-const accountFields = ['identityKey', 'accessKeyHash', 'sealedFromAnyone', 'lastDeviceId', 'subjectHash'] as const;
+const accountFields = [
+  'identityKey',
+  'accessKeyHash',
+  'sealedFromAnyone',
+  'lastDeviceId',
+  'subjectHash',
+  'state',
+] as const;
 
 export const accounts = table<Account>('accounts', ['id', ...accountFields], { key: 'id', fields: accountFields });
 
@@ -82,6 +91,8 @@ export interface Message {
   readonly expiresAt: number;
   /** Its sender's deadline, if that comes before `expiresAt`. */
   readonly deliverBy: number | null;
+  /** 1 if it wakes no device. */
+  readonly isQuiet: 1 | null;
   /** Of the whole envelope, decoded. */
   readonly size: number;
   readonly checksum: number;
@@ -99,6 +110,7 @@ export const messages = table<Message>('messages', [
   'enqueuedAt',
   'expiresAt',
   'deliverBy',
+  'isQuiet',
   'size',
   'checksum',
   'sender',
@@ -141,9 +153,11 @@ export interface AcceptedPost {
   readonly acceptedAt: number;
   /** The date that its sender was told. */
   readonly expiresAt: number;
+  /** The ids of the devices that had no room for it, joined by spaces. */
+  readonly leftOut: string | null;
 }
 
-export const acceptedPosts = table<AcceptedPost>('accepted_posts', ['id', 'acceptedAt', 'expiresAt']);
+export const acceptedPosts = table<AcceptedPost>('accepted_posts', ['id', 'acceptedAt', 'expiresAt', 'leftOut']);
 
 export interface GroupMember {
   readonly groupId: string;

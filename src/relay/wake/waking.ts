@@ -4,9 +4,9 @@ import type { Context } from '../context.js';
 import { IS_IN_TIME } from '../mail/pages.js';
 import type { WakeWebhook } from '../settings.js';
 import type { Hub } from '../socket/hub.js';
+import { LOCK_PRESENCE, recordConnections } from '../socket/leases.js';
 import { reasonOf } from '../storage/failures.js';
 import { type Device, devices } from '../storage/tables.js';
-import { LOCK_PRESENCE, recordPresence } from './presence.js';
 import { callWebhook } from './webhook.js';
 
 const CHECK_EVERY_MS = SECOND_MS;
@@ -16,7 +16,10 @@ const WAKES_PER_CHECK = 1000;
 const CONCURRENT_CALLS = 16;
 
 const HAS_NEWS = `EXISTS (
-  SELECT 1 FROM messages WHERE mailbox = presence.mailbox AND position > woken_through AND ${IS_IN_TIME})`;
+  SELECT 1 FROM messages WHERE mailbox = presence.mailbox AND position > woken_through AND is_quiet IS NULL
+    AND ${IS_IN_TIME})`;
+const IS_SUSPENDED = `EXISTS (
+  SELECT 1 FROM devices JOIN accounts ON id = account_id WHERE mailbox = presence.mailbox AND state = 'suspended')`;
 const IS_DUE = 'connected_until <= ? AND woken_at NOT BETWEEN ? AND ?';
 
 /** Marks as woken those of `watched` that are due, and gives them. Of several nodes, only one gets each. */
@@ -26,7 +29,8 @@ async function claimDue({ storage, runtime, clock }: Context, watched: Set<numbe
   const mailboxes = [...watched];
   watched.clear();
   const withNews = await storage.all<{ mailbox: number; isDue: boolean | number }>(
-    `SELECT mailbox, (${IS_DUE}) AS "isDue" FROM presence WHERE mailbox = ANY(?) AND ${HAS_NEWS}`,
+    `SELECT mailbox, (${IS_DUE}) AS "isDue" FROM presence WHERE mailbox = ANY(?) AND ${HAS_NEWS}
+      AND NOT ${IS_SUSPENDED}`,
     ...times,
     mailboxes,
     clock.runningTime(),
@@ -52,7 +56,7 @@ async function claimDue({ storage, runtime, clock }: Context, watched: Set<numbe
   });
 }
 
-/** Calls the webhook for devices that have new mail and no socket on any node, for as long as it is subscribed to. */
+/** Calls the webhook for devices that have new mail that wakes, and no socket on any node, for as long as it is subscribed to. */
 export function waking(context: Context, hub: Hub, webhook: WakeWebhook): Observable<unknown> {
   const { storage, runtime, settings, count } = context;
   // A mailbox is watched until its new mail is acknowledged or announced, so a socket that dies later is covered.
@@ -70,7 +74,7 @@ export function waking(context: Context, hub: Hub, webhook: WakeWebhook): Observ
 
   const noting$ = storage.events$.pipe(
     tap((event) => {
-      if (event.type === 'messagesStored') event.mailboxes.forEach((mailbox) => watched.add(mailbox));
+      if (event.type === 'messagesStored' && event.mayWake) event.mailboxes.forEach((mailbox) => watched.add(mailbox));
       mayHaveMissedMail ||= event.type === 'eventsMissed';
     }),
   );
@@ -85,5 +89,5 @@ export function waking(context: Context, hub: Hub, webhook: WakeWebhook): Observ
     }),
   );
   const checks$ = interval(CHECK_EVERY_MS, runtime.scheduler).pipe(exhaustMap(() => check$));
-  return merge(noting$, checks$, recordPresence(context, hub));
+  return merge(noting$, checks$, recordConnections(context, hub));
 }

@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { Client, Messenger } from '../../client/api.js';
 import type { ClientOptions } from '../../client/options.js';
+import type { RelayAccounts } from '../../relay/contract.js';
 import type { RelaySettings } from '../../relay/settings.js';
 import type { Duration } from '../duration.js';
 import type { VirtualTimeOptions } from '../run.js';
@@ -64,6 +65,8 @@ export interface World extends TimeTools {
   readonly crash: (client: Client) => void;
   /** Shuts the Relay down, or with `crash` kills it, and resolves when it is back on the same database. */
   readonly restartRelay: (options?: { downFor?: Duration; crash?: boolean; settings?: RelaySettings }) => Promise<void>;
+  /** The operator's commands, as on what `startRelay` gives. They need no network, but a Relay that is up. */
+  readonly accounts: RelayAccounts;
 
   /** Breaks the sockets and requests of `target`, and fails new ones, for `duration` or until the result is called. */
   readonly offline: (target: Target, duration?: Duration) => () => void;

@@ -46,6 +46,7 @@ export async function createWorld(run: Run, options: WorldOptions): Promise<Omit
     restart: clients.restart,
     crash: (client) => clients.lifeOf(client).crash(),
     restartRelay: relay.restart,
+    accounts: relay.accounts,
     intercept: interceptors.intercept,
     traffic: interceptors.traffic,
     randomFaults: randomFaults(run, interceptors.intercept),

@@ -1,6 +1,7 @@
 import type { Logger } from '../../core/logger.js';
 import { memoryStorage } from '../../relay/attachments/memory.js';
 import { createRelayCore } from '../../relay/core.js';
+import { shuttingDown } from '../../relay/responses.js';
 import type { RelaySettings } from '../../relay/settings.js';
 import { openSqliteStorage } from '../../relay/storage/sqlite.js';
 import { durationMs } from '../duration.js';
@@ -15,6 +16,7 @@ export interface RelayHost {
   readonly current: () => RelayProcess | undefined;
   readonly start: () => Promise<void>;
   readonly restart: World['restartRelay'];
+  readonly accounts: World['accounts'];
   readonly close: () => Promise<void>;
 }
 
@@ -46,7 +48,18 @@ export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOp
     if (crash) void relay.core.close();
   }
 
+  const asOperator = (action: keyof World['accounts']) => async (account: string) => {
+    if (!current) throw shuttingDown();
+    await current.core.accounts[action](account);
+  };
+
   return {
+    accounts: {
+      suspend: asOperator('suspend'),
+      resume: asOperator('resume'),
+      remove: asOperator('remove'),
+      freeName: asOperator('freeName'),
+    },
     current: () => current,
     start,
     async restart({ downFor = 0, crash = false, settings: changes } = {}) {
