@@ -86,6 +86,8 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
     merge(this.#failedFactory$, this.#ownFaults$),
   );
   declare readonly sendStatus: Client['sendStatus'];
+  declare readonly blocked$: Messenger['blocked$'];
+  declare readonly presence: Messenger['presence'];
 
   /** Takes messages while it is subscribed, as the client's does. It errors if the factory failed. */
   readonly consume: Client['consume'] = (handler) =>
@@ -108,13 +110,16 @@ export class SealstreamService implements Omit<Client, 'account' | 'deviceId' | 
   declare readonly safetyNumber: Client['safetyNumber'];
   declare readonly trustIdentity: Client['trustIdentity'];
   declare readonly rejectIdentity: Client['rejectIdentity'];
+  declare readonly block: Messenger['block'];
+  declare readonly unblock: Messenger['unblock'];
+  declare readonly deleteAccount: Messenger['deleteAccount'];
   declare readonly startRelaySubscription: () => void;
   declare readonly startRetryRequestSubscription: () => void;
   declare readonly stopRelaySubscription: () => Promise<void>;
   declare readonly stop: () => Promise<void>;
   declare readonly attachments: Messenger['attachments'];
   declare readonly conversations: Messenger['conversations'];
-  declare readonly groups: Client['groups'];
+  declare readonly groups: Messenger['groups'];
   declare readonly devices: Client['devices'];
 
   constructor() {

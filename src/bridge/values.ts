@@ -75,7 +75,12 @@ const entry: t.Type<Entry> = t.intersection([
 
 const sendResult: t.Type<SendResult> = shape(
   { id: string, clientMessageId: string, sentAt: number, recipientDeviceCount: number },
-  { duplicate: boolean, expiresAt: number, skipped: readonlyArray(t.type({ account: string, code: string })) },
+  {
+    duplicate: boolean,
+    expiresAt: number,
+    skipped: readonlyArray(t.type({ account: string, code: string })),
+    skippedDevices: readonlyArray(address),
+  },
 );
 
 const connectionState = shape(
@@ -103,7 +108,10 @@ const diagnostics: t.Type<Diagnostics> = shape(
 );
 
 const identityChange: t.Type<IdentityChange> = t.type({ account: string, safetyNumber: string });
-const device: t.Type<Device> = t.type({ deviceId: number, createdAt: number, current: boolean });
+const device: t.Type<Device> = shape(
+  { deviceId: number, createdAt: number, current: boolean },
+  { name: string, lastSeenAt: number },
+);
 
 const group: t.Type<Group> = t.type({
   groupId: string,
@@ -145,7 +153,9 @@ export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name
   identityChange,
   maybeGroup: checked<Group | undefined>('group', (value) => value === undefined || group.is(value)),
   message: envelope,
+  presence: shape({ state: oneOf('online', 'offline', 'unknown') }, { lastSeenAt: number }),
   receipt,
+  recipients: readonlyArray(recipient),
   sendResult,
   sendStatus,
   stream: checked<ReadableStream<Uint8Array>>('stream', (value) => value instanceof ReadableStream),

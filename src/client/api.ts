@@ -1,6 +1,9 @@
 import type { Observable } from 'rxjs';
 import type { ErrorCode, SealstreamError } from '../core/errors.js';
 import type { ConnectionState, MailboxDiagnostics } from '../mailbox/contract.js';
+import type { Presence } from '../wire/presence.js';
+
+export type { Presence };
 
 /** An account name, or a group. */
 export type Recipient = string | { groupId: string };
@@ -111,7 +114,7 @@ export interface Conversations {
   search(text: string, options?: { in?: Recipient; limit?: number }): Promise<readonly Entry[]>;
   /** Erases messages, or the whole conversation, from this device. What is in the outbox is still sent. */
   remove(of: Recipient, ids?: readonly string[]): Promise<void>;
-  /** An encrypted archive of the history and the pinned keys. */
+  /** An encrypted archive of the history, the pinned keys and the block list. */
   export(options: { passphrase: string }): Promise<ReadableStream<Uint8Array>>;
   /** Adds what an archive of this account holds. One that is refused changes nothing. */
   import(archive: Blob, options: { passphrase: string }): Promise<void>;
@@ -152,6 +155,8 @@ export interface SendResult {
   expiresAt?: number;
   /** Group members who were left out, each with an error code. */
   skipped?: readonly { account: string; code: string }[];
+  /** Devices whose mailboxes were full, and which never get the message. Their accounts' other devices have it. */
+  skippedDevices?: readonly { account: string; deviceId: number }[];
 }
 
 /** How far a send has come. It only moves forward, but `failed` can follow `sent`, and a receipt can follow `failed`. */
@@ -231,12 +236,25 @@ export interface Groups {
   leave(groupId: string): Promise<void>;
 }
 
+/** {@link Groups}, with the members that were added after version 0.1. All are for admins. */
+export interface ManagedGroups extends Groups {
+  rename(groupId: string, title: string): Promise<Group>;
+  /** Makes members admins. */
+  promote(groupId: string, accounts: readonly string[]): Promise<Group>;
+  /** Makes admins plain members. It rejects with `LAST_ADMIN` if none would be left. */
+  demote(groupId: string, accounts: readonly string[]): Promise<Group>;
+}
+
 /** One device of this account. */
 export interface Device {
   deviceId: number;
   createdAt: number;
   /** Whether it is the device that asked. */
   current: boolean;
+  /** Its `deviceName`. */
+  name?: string;
+  /** The start of the day, in UTC, on which it last reached the Relay. */
+  lastSeenAt?: number;
 }
 
 /** The devices of this account: up to 5. */
@@ -307,6 +325,7 @@ export interface Client {
 export interface Messenger extends Client {
   readonly attachments: Attachments;
   readonly conversations: Conversations;
+  readonly groups: ManagedGroups;
   /** The updates of other devices, once `onUpdate` has handled them. */
   readonly updates$: Observable<MessageUpdate>;
 
@@ -323,4 +342,18 @@ export interface Messenger extends Client {
   edit(message: Target, body: Body): Promise<void>;
   /** Deletes one of this account's messages for everybody, and for good. Resolves when the outbox has it. */
   retract(message: Target): Promise<void>;
+
+  /** Drops all that comes from an account or through a group, on all of this account's devices. It works offline. */
+  block(target: Recipient): Promise<void>;
+  /** What was dropped meanwhile stays dropped. */
+  unblock(target: Recipient): Promise<void>;
+  /** Replays the latest. */
+  readonly blocked$: Observable<readonly Recipient[]>;
+  /** Watches an account for as long as it is subscribed to. It gives the present state, and then each change. */
+  presence(account: string): Observable<Presence>;
+  /**
+   * Leaves the account's groups, deletes it from the Relay with all its devices, erases the store, and closes the client.
+   * If it rejects as `pending`, the client keeps trying, and so does the next `createClient` on the store.
+   */
+  deleteAccount(): Promise<void>;
 }

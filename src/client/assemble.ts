@@ -3,6 +3,7 @@ import { SealstreamError } from '../core/errors.js';
 import type { Activity } from './activity.js';
 import type { Messenger } from './api.js';
 import type { Core } from './core.js';
+import { accountDeleted, Deletion } from './deletion.js';
 import { diagnostics } from './diagnostics.js';
 import type { Faults } from './faults.js';
 import type { LinkPayload } from './features/devices/link.js';
@@ -23,6 +24,7 @@ export interface Resources extends Pick<Platform, 'network' | 'online$'> {
   readonly faults: Faults;
   readonly link: RelayLink;
   readonly tidyStore: () => void;
+  readonly eraseStore: () => Promise<void>;
   readonly closeStore: () => void;
 }
 
@@ -35,7 +37,7 @@ export interface Assembled {
 /** Connects the parts of a client. Nothing runs until `start` is called. */
 export function assemble(
   core: Core,
-  { activity, faults, link, network, online$, tidyStore, closeStore }: Resources,
+  { activity, faults, link, network, online$, tidyStore, eraseStore, closeStore }: Resources,
 ): Assembled {
   const { self, config, events, report } = core;
   const released$ = new ReplaySubject<void>();
@@ -43,17 +45,20 @@ export function assemble(
   const mailbox = link.openMailbox(core, inbox.mailboxWork());
   const status = watchMailbox(core, mailbox.events$.pipe(takeUntil(released$)));
   const connection$ = status.connection$.asObservable();
-  const features = addFeatures(core, { inbox, connection$, readyToSend, postRequestCount: link.postRequestCount });
+  const { postRequestCount, presence } = link;
+  const features = addFeatures(core, { inbox, connection$, readyToSend, postRequestCount, presence });
   const lifecycle = new Lifecycle(core, {
     ...features,
     ...{ activity, mailbox, connection$, online$, inbox },
     dropConnections: () => network.release(),
+    finish: async () => (deletion.stage === 'accepted' ? eraseStore() : undefined),
     release() {
       closeStore();
       released$.next();
       for (const part of [inbox.consumer, events, faults]) part.complete();
     },
   });
+  const deletion: Deletion = new Deletion(core, features, lifecycle);
 
   keepTidy(core, lifecycle.isRunning$, tidyStore).pipe(takeUntil(lifecycle.closed$)).subscribe();
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));
@@ -71,6 +76,7 @@ export function assemble(
   online$.pipe(takeUntil(released$)).subscribe(() => mailbox.reconnectNow());
 
   function readyToSend(): void {
+    if (deletion.stage) throw new SealstreamError('ACCOUNT_DELETED', 'This account is being deleted');
     // A sealed post needs no token, so the Relay cannot refuse it for us.
     if (status.connection$.value.reason === 'revoked')
       throw new SealstreamError('DEVICE_REVOKED', 'This device was removed from its account');
@@ -87,6 +93,7 @@ export function assemble(
     startRelaySubscription: () => lifecycle.subscribe(),
     startRetryRequestSubscription: () => lifecycle.subscribe(),
     stopRelaySubscription: () => lifecycle.unsubscribe(),
+    deleteAccount: async () => (lifecycle.checkOpen(), deletion.start()),
     stop: () => lifecycle.stop(),
     close: () => lifecycle.close(),
   };
@@ -98,7 +105,12 @@ export function assemble(
   });
 
   async function start(joinedBy: LinkPayload | undefined): Promise<void> {
+    if (deletion.stage) {
+      await deletion.start().finally(() => lifecycle.close());
+      throw accountDeleted();
+    }
     if (self.linkId !== undefined) await features.introduce(joinedBy);
+    await features.begin().catch(report);
     await inbox.recover().catch(report);
     await purge(core).catch(report);
     // From here on nothing is awaited. Every hook and event waits for the store or the network, and so for a later task.

@@ -1,4 +1,4 @@
-import { defer, firstValueFrom } from 'rxjs';
+import { defer, firstValueFrom, race, type SchedulerLike, timer } from 'rxjs';
 import { slots } from '../operators/slots.js';
 
 export type InTurn = <T>(task: () => Promise<T>) => Promise<T>;
@@ -31,6 +31,11 @@ export function shared<Argument, T>(task: (argument: Argument) => Promise<T>): (
 /** Waits for all, unlike `Promise.all`, and then rejects with the first failure. */
 export async function allEnded(tasks: readonly Promise<unknown>[]): Promise<void> {
   for (const outcome of await Promise.allSettled(tasks)) if (outcome.status === 'rejected') throw outcome.reason;
+}
+
+/** Waits for `task`, but for no longer than `waitMs`. */
+export async function waitAtMost(waitMs: number, scheduler: SchedulerLike, task: Promise<unknown>): Promise<void> {
+  await firstValueFrom(race(task, timer(waitMs, scheduler)));
 }
 
 /** Runs `task` for each index below `count`, `width` at a time. After a failure it starts no more, and waits for the rest. */

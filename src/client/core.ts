@@ -11,6 +11,7 @@ import type { Send } from '../store/sends.js';
 import type { Enrolment } from '../store/settings.js';
 import type { RelayCall, RelayCalls } from '../transport/relay-server.js';
 import type { DeviceAddress } from '../wire/mailbox.js';
+import type { PresenceSecret } from '../wire/presence.js';
 import type { Group, IdentityChange, SendResult, SendStatus } from './api.js';
 import type { ClientStore, Tx } from './client-store.js';
 import type { Clock } from './clock.js';
@@ -55,6 +56,8 @@ export class Events {
   /** A changed key was trusted or rejected, so what waited for that can go on. */
   readonly identityDecided$ = new Subject<void>();
   readonly groupChanged$ = new Subject<Group>();
+  /** We were added to a blocked group, by its id. */
+  readonly addedToBlockedGroup$ = new Subject<string>();
   /** The Relay holds none of our one-time prekeys, which is also how a restored one starts. */
   readonly preKeysGone$ = new Subject<void>();
   readonly preKeyUsed$ = new Subject<void>();
@@ -85,6 +88,16 @@ export class Events {
     messageHandled: new Trigger<string>(),
     /** No message of the history names these files any more. */
     filesReleased: new Trigger<readonly string[]>(),
+    /** The block list has changed. */
+    blocksChanged: new Trigger<{ hasBlockedAccount: boolean }>(),
+    /** The Relay has dropped mail for this device. */
+    mailMissed: new Trigger<void>(),
+    /** This account has sent another its first direct message, which carried `presence`. */
+    firstWrittenTo: new Trigger<{ accountId: string; presence?: PresenceSecret }>(),
+    /** A direct message has come, from another account or from another device of this one. */
+    directMessageCame: new Trigger<{ from: string; content: Content<'message'> }>(),
+    /** An account, by its id, has reinstalled and asks for the groups whose admin it is. */
+    groupsAsked: new Trigger<string>(),
     /** A send is complete or has failed. It is given as it stood just before. */
     sendEnded: new Trigger<{ send: Send; hasFailed: boolean }>(),
   };

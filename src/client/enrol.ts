@@ -10,6 +10,7 @@ import { checkNewName, quoted } from '../wire/hidden-characters.js';
 import type { SignedPreKey } from '../wire/keys.js';
 import type { Self, Uses } from './core.js';
 import { deviceCalls, type LinkPayload, unlockLink } from './features/devices/link.js';
+import { lockName } from './features/devices/names.js';
 import { addPreKeys, publicHalves } from './features/keys/prekey-pool.js';
 import type { Config } from './options.js';
 
@@ -93,15 +94,21 @@ async function register(
     deviceKey: publicKeyOf(engine, devicePrivateKey),
     signedKey: signedKey as SignedPreKey,
     ...{ registrationId, accessKey, oneTimeKeys, linkId, sealedFromAnyone },
+    deviceName: config.deviceName && lockName(engine, enrolment, config.deviceName),
     assertion: linkId ? undefined : await assertionFor(config),
   };
-  const { deviceId, trustRoot } = await relay.keys.register(registration, call).catch(async (error: unknown) => {
-    // Keys from an earlier run may have been registered without our hearing of it.
-    if (isFresh && hasCode(error, ...REFUSED)) await write(clear);
-    throw error;
-  });
+  const { deviceId, trustRoot, groupMembers } = await relay.keys
+    .register(registration, call)
+    .catch(async (error: unknown) => {
+      // Keys from an earlier run may have been registered without our hearing of it.
+      if (isFresh && hasCode(error, ...REFUSED)) await write(clear);
+      throw error;
+    });
   const registered = { ...enrolment, deviceId, trustRoot: enrolment.trustRoot ?? trustRoot };
-  await write(({ settings }) => settings.set('enrolment', registered));
+  await write(({ settings }) => {
+    settings.set('enrolment', registered);
+    settings.set('membersToAsk', groupMembers);
+  });
   return registered;
 }
 

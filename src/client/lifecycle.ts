@@ -28,6 +28,8 @@ interface Parts extends Pick<Features, 'outbox' | 'receipts' | 'admitted' | 'mai
   readonly online$: Observable<unknown>;
   readonly inbox: Inbox;
   readonly dropConnections: () => void;
+  /** Runs when nothing else uses the store any more. */
+  readonly finish: () => Promise<void>;
   /** Completes every observable, and closes the store. */
   readonly release: () => void;
 }
@@ -133,7 +135,7 @@ export class Lifecycle {
   }
 
   close(): Promise<void> {
-    const { inbox, admitted, release } = this.parts;
+    const { inbox, admitted, finish, release } = this.parts;
     const isCalledByHook = this.core.hooks.calling() !== undefined;
     const stopped = this.stop();
     this.#closing ??= this.#within(HANDLER_GRACE_MS, async (graceOver) => {
@@ -142,6 +144,7 @@ export class Lifecycle {
         await inbox.done.commit().catch(this.core.report);
         // Writes run in order, so after this one none of ours is waiting.
         await this.core.store.write(() => undefined).catch(this.core.report);
+        await finish();
       } finally {
         this.closed$.next();
         release();

@@ -2,6 +2,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../core/durations.js';
 
 // Input
 export const MAX_TITLE_LENGTH = 256;
+export const MAX_DEVICE_NAME_LENGTH = 100;
 export const DEFAULT_HANDLER_TIMEOUT_MS = 120 * SECOND_MS;
 
 // Sending
@@ -55,6 +56,12 @@ export const MAX_ENTRIES = 10_000;
 export const MAX_SEARCH_LENGTH = 1024;
 /** A long job on the history lets other work in between steps of this size. */
 export const ENTRIES_PER_STEP = 200;
+
+// People
+/** Watches that begin or end within this time share a frame. */
+export const WATCH_BATCH_MS = 50;
+/** How long `block()` and `deleteAccount()` wait for posts that they can do without. */
+export const COURTESY_WAIT_MS = 5 * SECOND_MS;
 
 // Keys
 /** The pool is refilled when half of it is spent. */

@@ -1,5 +1,5 @@
 import { BehaviorSubject, type Observable } from 'rxjs';
-import { SealstreamError, withDetails, asSealstreamError } from '../core/errors.js';
+import { asSealstreamError, hasCode, SealstreamError, withDetails } from '../core/errors.js';
 import type { ConnectionState, MailboxDiagnostics, MailboxEvent } from '../mailbox/contract.js';
 import { QUEUE_CAPACITY } from '../mailbox/limits.js';
 import type { Uses } from './core.js';
@@ -36,10 +36,10 @@ function faultOf({ kind, id, error }: MailboxEvent & { type: 'fault' }): Sealstr
         'onReceipt failed ten times on a Relay receipt, which is now given up',
         { cause: error },
       );
-    // Being offline is for connection$ to tell.
+    // Being offline, or suspended, is for connection$ to tell.
     case 'pull-failed':
     case 'ack-lost':
-      return asSealstreamError(error).code === 'RELAY_UNREACHABLE' ? undefined : asSealstreamError(error);
+      return hasCode(error, 'RELAY_UNREACHABLE', 'ACCOUNT_SUSPENDED') ? undefined : asSealstreamError(error);
     default:
       return withDetails(asSealstreamError(error), { messageId: id });
   }

@@ -26,7 +26,9 @@ export interface Values {
   identityChange: api.IdentityChange;
   maybeGroup: api.Group | undefined;
   message: api.DecryptedEnvelope;
+  presence: api.Presence;
   receipt: api.Receipt;
+  recipients: readonly api.Recipient[];
   sendResult: api.SendResult;
   sendStatus: api.SendStatus;
   stream: ReadableStream<Uint8Array>;
@@ -46,6 +48,8 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   faults$: { kind: 'events', value: 'error' },
   connection$: { kind: 'state', value: 'connection' },
   diagnostics$: { kind: 'state', value: 'diagnostics' },
+  blocked$: { kind: 'state', value: 'recipients' },
+  presence: { kind: 'state', value: 'presence', arity: 1 },
 
   send: { kind: 'command', value: 'sendResult', arity: 3, repeatable: true },
   enqueue: { kind: 'command', value: 'enqueued', arity: 3, repeatable: true },
@@ -60,6 +64,9 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   safetyNumber: { kind: 'command', value: 'text', arity: 1, repeatable: true },
   trustIdentity: { kind: 'command', value: 'nothing', arity: 1 },
   rejectIdentity: { kind: 'command', value: 'nothing', arity: 1 },
+  block: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
+  unblock: { kind: 'command', value: 'nothing', arity: 1, repeatable: true },
+  deleteAccount: { kind: 'command', value: 'nothing', arity: 0 },
 
   startRelaySubscription: { kind: 'trigger', value: 'nothing', arity: 0, repeatable: true },
   startRetryRequestSubscription: { kind: 'trigger', value: 'nothing', arity: 0, repeatable: true },
@@ -83,6 +90,9 @@ export const MEMBERS: { readonly [Name in MemberName]: MemberFor<MemberType<Name
   'groups.list': { kind: 'command', value: 'groups', arity: 0, repeatable: true },
   'groups.addMembers': { kind: 'command', value: 'group', arity: 2 },
   'groups.removeMembers': { kind: 'command', value: 'group', arity: 2 },
+  'groups.rename': { kind: 'command', value: 'group', arity: 2 },
+  'groups.promote': { kind: 'command', value: 'group', arity: 2 },
+  'groups.demote': { kind: 'command', value: 'group', arity: 2 },
   'groups.leave': { kind: 'command', value: 'nothing', arity: 1 },
 
   'devices.createLinkCode': { kind: 'command', value: 'text', arity: 0 },

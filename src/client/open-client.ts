@@ -1,6 +1,7 @@
 import { fromBase64 } from '../core/bytes.js';
 import { SealstreamError } from '../core/errors.js';
 import { Envelopes } from '../protocol/envelopes.js';
+import { eraseStore } from '../store/erase.js';
 import { guardedFiles } from '../store/files.js';
 import { type Enrolment, Settings } from '../store/settings.js';
 import { type OpenStore, openStore } from '../store/store.js';
@@ -10,6 +11,7 @@ import { assemble } from './assemble.js';
 import { clientStore } from './client-store.js';
 import { Clock } from './clock.js';
 import { type Core, Events } from './core.js';
+import { accountDeleted } from './deletion.js';
 import { enrol } from './enrol.js';
 import { faultReporter } from './faults.js';
 import { HookRunner } from './hooks.js';
@@ -24,6 +26,11 @@ async function open(config: Config, platform: Platform, sql: OpenStore, activity
   const { runtime, engine, network, online$, hookTracker, oneTimeKeys = ONE_TIME_KEYS } = platform;
   const nextTurn = (): Promise<void> => runtime.hold(platform.nextTurn());
   const settings = new Settings(sql);
+  const files = guardedFiles(sql.files, runtime);
+  if (settings.get('deletion') === 'accepted') {
+    await eraseStore(sql, files);
+    throw accountDeleted();
+  }
   const clock = new Clock(runtime, settings.get('relayTime') ?? 0);
   const store = clientStore(sql, clock, nextTurn);
   const link = relayLink(config, platform, activity, () => settings.get('enrolment') as Enrolment);
@@ -50,7 +57,7 @@ async function open(config: Config, platform: Platform, sql: OpenStore, activity
   const core: Core = {
     ...base,
     self,
-    files: guardedFiles(sql.files, runtime),
+    files,
     withKeys: keyOperations(base, local),
     envelopes: new Envelopes(engine, local, self.trustRoot),
     hooks: new HookRunner(base, hookTracker, () => client),
@@ -70,6 +77,7 @@ async function open(config: Config, platform: Platform, sql: OpenStore, activity
     network,
     online$,
     tidyStore: () => sql.tidy(),
+    eraseStore: () => eraseStore(sql, files),
     closeStore: () => sql.close(),
   });
   await start(joinedBy);

@@ -6,7 +6,7 @@ import { normalizeRelayUrl } from '../transport/relay-url.js';
 import { accountName } from '../wire/account-name.js';
 import type { DecryptedEnvelope, EncryptedEvent, Handler, MessageUpdate, Receipt } from './api.js';
 import { checkFields, type FieldRules, is } from './input.js';
-import { DEFAULT_HANDLER_TIMEOUT_MS, DEFAULT_MAX_PENDING_SENDS } from './limits.js';
+import { DEFAULT_HANDLER_TIMEOUT_MS, DEFAULT_MAX_PENDING_SENDS, MAX_DEVICE_NAME_LENGTH } from './limits.js';
 
 /** App code that the client waits for. None runs before the task after `createClient` resolves. */
 export interface Hooks {
@@ -37,6 +37,10 @@ export interface ClientOptions {
   linkCode?: string;
   /** Gets a JWT from the app's backend, for a Relay that asks for one at registration. */
   getIdentityAssertion?: () => Promise<string>;
+  /** Up to 100 characters, for `devices.list()`. Only this account's devices can read it. Absent leaves it as it is. */
+  deviceName?: string;
+  /** Let the accounts that this one writes to see when this device is connected. False by default. */
+  sharePresence?: boolean;
   /** Whether to start receiving at once. True by default; a wake handler sets false. */
   autoStart?: boolean;
   /** Keep what is sent and received, for `conversations`. The history is then the client's consumer. */
@@ -84,6 +88,8 @@ const OPTIONS: FieldRules<ClientOptions> = {
   store: is.anything,
   linkCode: is.string,
   getIdentityAssertion: is.callable,
+  deviceName: is.text(1, MAX_DEVICE_NAME_LENGTH),
+  sharePresence: is.boolean,
   autoStart: is.boolean,
   history: is.boolean,
   deliveryReceipts: is.oneOf('auto', 'always', 'off'),

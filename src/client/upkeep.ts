@@ -2,6 +2,7 @@ import { auditTime, exhaustMap, filter, interval, merge, type Observable, startW
 import { SECOND_MS } from '../core/durations.js';
 import { hasCode, SealstreamError } from '../core/errors.js';
 import type { RelayCall } from '../transport/relay-server.js';
+import type { KeyStatus } from '../wire/keys.js';
 import type { Core, Uses } from './core.js';
 import { checkIn } from './features/keys/check-in.js';
 import { refreshPreKeys } from './features/keys/prekey-pool.js';
@@ -52,7 +53,7 @@ export function upkeep(
   core: Core,
   connected$: Observable<unknown>,
   hourly: () => void,
-  maintain: (call: RelayCall) => Promise<unknown>,
+  maintain: (call: RelayCall, status: KeyStatus) => Promise<unknown>,
 ): Observable<void> {
   const call = core.call();
   const { scheduler } = core.runtime;
@@ -60,13 +61,14 @@ export function upkeep(
 
   async function run(): Promise<void> {
     try {
-      await refreshPreKeys(core, await checkIn(core, call), call);
-      await maintain(call);
+      const status = await checkIn(core, call);
+      await refreshPreKeys(core, status, call);
+      await maintain(call, status);
       isOwed = false;
     } catch (error) {
       isOwed = true;
-      // Being offline, or revoked, is for connection$ to tell.
-      if (!hasCode(error, 'RELAY_UNREACHABLE', 'DEVICE_REVOKED')) core.report(error);
+      // Being offline, revoked or suspended is for connection$ to tell.
+      if (!hasCode(error, 'RELAY_UNREACHABLE', 'DEVICE_REVOKED', 'ACCOUNT_SUSPENDED')) core.report(error);
     }
     if (!call.signal.aborted) await purge(core).catch(core.report);
   }

@@ -10,6 +10,7 @@ export function isFinal(reason: string): boolean {
 /** What a failed request says about the connection. */
 export function reasonOf(error: unknown): string {
   if (hasCode(error, 'DEVICE_REVOKED')) return 'revoked';
+  if (hasCode(error, 'ACCOUNT_SUSPENDED')) return 'account-suspended';
   if (hasCode(error, 'UPGRADE_REQUIRED')) return 'upgrade-required';
   return hasCode(error, 'UNAUTHORIZED') ? 'unauthorized' : 'unreachable';
 }

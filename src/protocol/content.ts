@@ -3,8 +3,11 @@ import { type Bytes, fromUtf8, toUtf8, viewOf } from '../core/bytes.js';
 import { base64, integer, list, parseJson, shape, text, timestamp } from '../wire/codec.js';
 import { groupId } from '../wire/groups.js';
 import { deviceId } from '../wire/mailbox.js';
+import { presenceSecret } from '../wire/presence.js';
 import { pointer } from './attachments.js';
+import { blockEntry } from './blocks.js';
 import {
+  BLOCKS_PER_NOTICE,
   IDS_PER_DELIVERY_RECEIPT,
   MAX_BODY_BYTES,
   MAX_CONTENT_TYPE_LENGTH,
@@ -44,6 +47,8 @@ const KINDS = {
       attachments: t.unknown,
       replyTo: messageId,
       expiresInMs: integer(1),
+      // Only in a direct message.
+      presence: presenceSecret,
     },
   ),
   /** Changes a message. An edit has a body, and its message's `expiresInMs`. A reaction without `emoji` takes one back. */
@@ -69,6 +74,10 @@ const KINDS = {
   ),
   /** A device has handled edits, or the copies of messages that another device of its account sent. */
   synced: t.type({ clientMessageIds }),
+  /** Entries of this account's block list. With `asks`, the sender has missed mail, and wants the whole list. */
+  blocks: shape({ entries: list(blockEntry, 0, BLOCKS_PER_NOTICE) }, { asks: t.boolean }),
+  /** Lets the recipient watch the sender's presence. */
+  presence: presenceSecret,
   'sender-key': t.type({ groupId, senderKey: base64(512) }),
   /** A group has a new revision, or the Relay has lost some. For a new member, this is the invitation. */
   group: shape({ group: groupRef }, { relayIsBehind: t.boolean }),
@@ -76,9 +85,14 @@ const KINDS = {
   lost: t.type({ serials: list(integer(0), 1, MAX_RESENDS + 1) }),
   /**
    * The sender has just joined the recipient's account. With `historyFor`, it asks whoever made that link for the history.
-   * With `greeting` it only announces capabilities, under a kind that does no harm to version 0.1.
+   * With `greeting` it only announces capabilities, under a kind that does no harm to version 0.1. With
+   * `wantsGroups`, an admin who has reinstalled asks to be told of their groups.
    */
-  linked: t.partial({ historyFor: text(1, MAX_ID_LENGTH), greeting: t.keyof({ asks: null, answers: null }) }),
+  linked: t.partial({
+    historyFor: text(1, MAX_ID_LENGTH),
+    greeting: t.keyof({ asks: null, answers: null }),
+    wantsGroups: t.boolean,
+  }),
 };
 
 /**
@@ -96,6 +110,8 @@ export const CAPABILITIES = {
   updates: 1 << 3,
   /** The kinds `progress` and `archive`. Only a device that keeps a history announces it. */
   history: 1 << 4,
+  /** The kinds `blocks` and `presence`. */
+  people: 1 << 5,
 } as const;
 
 export type Capability = keyof typeof CAPABILITIES;

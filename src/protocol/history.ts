@@ -6,6 +6,7 @@ import { groupId } from '../wire/groups.js';
 import { accountId, publicKey } from '../wire/keys.js';
 import { deviceId } from '../wire/mailbox.js';
 import { pointer } from './attachments.js';
+import { blockEntry } from './blocks.js';
 import {
   MAX_ATTACHMENTS,
   MAX_BODY_BYTES,
@@ -56,6 +57,8 @@ export const archiveOwner = t.type({ account: name });
 
 export const pinRecord = t.type({ pin: shape({ accountId, identityKey: publicKey }, { name, trusted: t.boolean }) });
 export type PinRecord = t.TypeOf<typeof pinRecord>;
+
+export const blockRecord = t.type({ block: blockEntry });
 
 export const entryRecord = t.type({ position: integer(1, 2 ** 52 + 2 ** 51), isUnread: t.boolean, entry: storedEntry });
 export type EntryRecord = t.TypeOf<typeof entryRecord>;

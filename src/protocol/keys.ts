@@ -1,3 +1,5 @@
+import { hkdf } from '@noble/hashes/hkdf.js';
+import { sha256 } from '@noble/hashes/sha2.js';
 import { fromBase64, toBase64, toUtf8 } from '../core/bytes.js';
 import type { Engine, PrivatePreKey, PublicPreKey } from '../engine/engine.js';
 import type { PreKey, SignedPreKey } from '../wire/keys.js';
@@ -32,6 +34,11 @@ export function newDeviceSecrets(engine: Engine): DeviceSecrets {
     tagSecret: toBase64(randomBytes(32)),
     registrationId: 1 + randomBelow(MAX_REGISTRATION_ID),
   };
+}
+
+/** A secret that every device of the account can work out, and nobody else. */
+export function accountSecret(identityPrivateKey: string, purpose: string, length: number): string {
+  return toBase64(hkdf(sha256, fromBase64(identityPrivateKey), undefined, toUtf8(purpose), length));
 }
 
 export function publicKeyOf(engine: Engine, privateKey: string): string {

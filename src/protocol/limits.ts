@@ -10,3 +10,4 @@ export const MAX_FILE_NAME_LENGTH = 255;
 export const MAX_EMOJI_LENGTH = 64;
 /** The accounts whose reactions to one message are kept. */
 export const MAX_REACTIONS = 2000;
+export const BLOCKS_PER_NOTICE = 200;

@@ -3,6 +3,7 @@ import { SECOND_MS } from '../core/durations.js';
 import { SealstreamError } from '../core/errors.js';
 import type { Logger } from '../core/logger.js';
 import { BYTES_TYPE } from '../wire/attachments.js';
+import { SUSPENDED_STATUS } from '../wire/routes.js';
 import type { RelayResponse } from './contract.js';
 import { reasonOf } from './storage/failures.js';
 
@@ -33,7 +34,7 @@ const STATUSES: Partial<Record<string, number>> = {
   UNSUPPORTED: 501,
   REQUEST_TOO_LARGE: 413,
   MESSAGE_TOO_LARGE: 413,
-  ACCOUNT_SUSPENDED: 423,
+  ACCOUNT_SUSPENDED: SUSPENDED_STATUS,
   RATE_LIMITED: 429,
   RELAY_UNAVAILABLE: 503,
   DELIVERY_UNCERTAIN: 503,

@@ -1,5 +1,6 @@
 import { parseJson } from '../wire/codec.js';
 import type { DeviceRef } from '../wire/keys.js';
+import type { PresenceSecret } from '../wire/presence.js';
 import type { Sql } from './sql.js';
 
 /** An account whose identity key we have pinned. Our own account is one, without this device. */
@@ -16,6 +17,8 @@ export interface Contact {
   readonly rejectedKeys?: readonly string[];
   readonly accessKey?: string;
   readonly sealedFromAnyone?: boolean;
+  /** Lets us watch their presence. */
+  readonly presence?: PresenceSecret;
   /** As last heard. The Relay refuses a post if it is out of date. */
   readonly devices?: readonly DeviceRef[];
   /** For each device that we have heard from: the bits of the capabilities that it announced last. */

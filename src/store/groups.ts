@@ -38,8 +38,10 @@ export interface GroupState {
   readonly awaitsTrustIn?: string;
   /** An admin has signed the next revision in a version that this release cannot read. */
   readonly needsUpgrade?: true;
-  /** This device has left, and the Relay could not take the revision that says so. */
+  /** This device has left, and the Relay does not have the revision that says so yet. */
   readonly leftLocally?: true;
+  /** We were added against a block. The app goes on seeing the group as it was before, if it knew it at all. */
+  readonly declined?: { readonly before?: Pick<GroupState, 'title' | 'members'> };
 }
 
 /** Our current sender key in a group. */

@@ -75,43 +75,47 @@ const FORMAT_2 = `
   CREATE TABLE group_revisions (
     group_id TEXT NOT NULL, number INTEGER NOT NULL, box TEXT NOT NULL, PRIMARY KEY (group_id, number));
 
-ALTER TABLE received ADD COLUMN conversation TEXT;
-ALTER TABLE received ADD COLUMN under_old_key INTEGER;
-CREATE TABLE received_ids (seq INTEGER PRIMARY KEY REFERENCES received ON DELETE CASCADE, message_id TEXT NOT NULL);
-CREATE INDEX received_ids_by_message ON received_ids (message_id);
-CREATE TABLE update_versions (
-  message_id TEXT NOT NULL, subject TEXT NOT NULL, version TEXT NOT NULL, at INTEGER NOT NULL,
-  PRIMARY KEY (message_id, subject)) WITHOUT ROWID;
-CREATE TABLE sent_ids (serial INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE, message_id TEXT NOT NULL);
-CREATE INDEX sent_ids_by_message ON sent_ids (message_id);
-CREATE TABLE sent_edits (
-  serial INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE, message_id TEXT, version TEXT NOT NULL);
-CREATE INDEX sent_edits_by_message ON sent_edits (message_id);
-CREATE TABLE early_updates (
-  seq INTEGER PRIMARY KEY, message_id TEXT NOT NULL, account_id TEXT NOT NULL, subject TEXT NOT NULL,
-  version TEXT NOT NULL, size INTEGER NOT NULL, at INTEGER NOT NULL, expires_at INTEGER,
-  arrival TEXT NOT NULL, payload BLOB NOT NULL, UNIQUE (message_id, account_id, subject));
-CREATE INDEX early_updates_by_expiry ON early_updates (expires_at) WHERE expires_at IS NOT NULL;
-CREATE INDEX early_updates_by_account ON early_updates (account_id, seq, size);
-CREATE TABLE expiries (message_id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
-CREATE INDEX expiries_by_time ON expiries (at);
+  ALTER TABLE received ADD COLUMN conversation TEXT;
+  ALTER TABLE received ADD COLUMN under_old_key INTEGER;
+  CREATE TABLE received_ids (seq INTEGER PRIMARY KEY REFERENCES received ON DELETE CASCADE, message_id TEXT NOT NULL);
+  CREATE INDEX received_ids_by_message ON received_ids (message_id);
+  CREATE TABLE update_versions (
+    message_id TEXT NOT NULL, subject TEXT NOT NULL, version TEXT NOT NULL, at INTEGER NOT NULL,
+    PRIMARY KEY (message_id, subject)) WITHOUT ROWID;
+  CREATE TABLE sent_ids (serial INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE, message_id TEXT NOT NULL);
+  CREATE INDEX sent_ids_by_message ON sent_ids (message_id);
+  CREATE TABLE sent_edits (
+    serial INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE, message_id TEXT, version TEXT NOT NULL);
+  CREATE INDEX sent_edits_by_message ON sent_edits (message_id);
+  CREATE TABLE early_updates (
+    seq INTEGER PRIMARY KEY, message_id TEXT NOT NULL, account_id TEXT NOT NULL, subject TEXT NOT NULL,
+    version TEXT NOT NULL, size INTEGER NOT NULL, at INTEGER NOT NULL, expires_at INTEGER,
+    arrival TEXT NOT NULL, payload BLOB NOT NULL, UNIQUE (message_id, account_id, subject));
+  CREATE INDEX early_updates_by_expiry ON early_updates (expires_at) WHERE expires_at IS NOT NULL;
+  CREATE INDEX early_updates_by_account ON early_updates (account_id, seq, size);
+  CREATE TABLE expiries (message_id TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX expiries_by_time ON expiries (at);
 
-CREATE TABLE conversations (
-  number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, unread INTEGER NOT NULL, last INTEGER NOT NULL,
-  recipient TEXT NOT NULL);
-CREATE TABLE entries (
-  position INTEGER PRIMARY KEY, message_id TEXT NOT NULL UNIQUE, conversation INTEGER, unread INTEGER NOT NULL,
-  sent_as TEXT, record TEXT, content_id INTEGER);
-CREATE TABLE entry_contents (content_id INTEGER PRIMARY KEY, content TEXT, words TEXT);
-INSERT INTO counts VALUES ('erased_bytes', 0);
-CREATE INDEX entries_in_order ON entries (conversation) WHERE conversation IS NOT NULL;
-CREATE INDEX entries_unread ON entries (conversation) WHERE unread;
-CREATE INDEX entries_sent ON entries (sent_as) WHERE sent_as IS NOT NULL;
-CREATE VIRTUAL TABLE entry_words USING fts5 (words, conversation, content = '', tokenize = ascii, columnsize = 0);
-INSERT INTO entry_words (entry_words, rank) VALUES ('secure-delete', 1);
-CREATE TABLE unindexed (position INTEGER PRIMARY KEY);
-CREATE TABLE entry_files (file_id TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (file_id, position)) WITHOUT ROWID;
-CREATE TABLE kept_files (file_id TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE conversations (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, unread INTEGER NOT NULL, last INTEGER NOT NULL,
+    recipient TEXT NOT NULL);
+  CREATE TABLE entries (
+    position INTEGER PRIMARY KEY, message_id TEXT NOT NULL UNIQUE, conversation INTEGER, unread INTEGER NOT NULL,
+    sent_as TEXT, record TEXT, content_id INTEGER);
+  CREATE TABLE entry_contents (content_id INTEGER PRIMARY KEY, content TEXT, words TEXT);
+  INSERT INTO counts VALUES ('erased_bytes', 0);
+  CREATE INDEX entries_in_order ON entries (conversation) WHERE conversation IS NOT NULL;
+  CREATE INDEX entries_unread ON entries (conversation) WHERE unread;
+  CREATE INDEX entries_sent ON entries (sent_as) WHERE sent_as IS NOT NULL;
+  CREATE VIRTUAL TABLE entry_words USING fts5 (words, conversation, content = '', tokenize = ascii, columnsize = 0);
+  INSERT INTO entry_words (entry_words, rank) VALUES ('secure-delete', 1);
+  CREATE TABLE unindexed (position INTEGER PRIMARY KEY);
+  CREATE TABLE entry_files (file_id TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (file_id, position)) WITHOUT ROWID;
+  CREATE TABLE kept_files (file_id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+  CREATE TABLE blocks (
+    key TEXT PRIMARY KEY, blocked_at INTEGER NOT NULL, unblocked_at INTEGER NOT NULL, target TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE written_to (account_id TEXT PRIMARY KEY, told TEXT) WITHOUT ROWID;
 `;
 
 /** Step n takes a store from format n to n + 1. A released step never changes. */

@@ -18,6 +18,7 @@ export const SECRET_TEXTS: readonly string[] = [
   'conversations.recipient',
   'entries.record',
   'entry_contents.content',
+  'blocks.target',
 ];
 
 /** BLOBs that are looked up by `column = ?`. They are encrypted so that equal values stay equal. */

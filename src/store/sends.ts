@@ -12,6 +12,7 @@ export interface Tally {
   readonly duplicate?: boolean | null;
   readonly expiresAt?: number | null;
   readonly skipped?: readonly { readonly account: string; readonly code: string }[];
+  readonly skippedDevices?: readonly { readonly account: string; readonly deviceId: number }[];
 }
 
 /** A point in time, by each clock that can tell how long ago it was. */

@@ -26,6 +26,12 @@ interface Values {
   /** The `at` of this device's last update. */
   lastUpdateAt: number;
   wakeCursor: string;
+  /** The Relay may know when this device was last connected. */
+  hasSharedPresence: true;
+  /** After a reinstall: members of the groups that have no other admin. */
+  membersToAsk: readonly string[];
+  /** How far `deleteAccount()` has come. `accepted`: the Relay has deleted the account. */
+  deletion: 'begun' | 'accepted';
 }
 
 /** The store's single values. */

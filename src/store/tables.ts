@@ -1,3 +1,4 @@
+import { BlockTable } from './blocks.js';
 import { Contacts } from './contacts.js';
 import { ConversationTable } from './conversations.js';
 import { CopyTable } from './copies.js';
@@ -20,6 +21,7 @@ import { Settings } from './settings.js';
 import type { Sql } from './sql.js';
 import { UpdateVersionTable } from './update-versions.js';
 import { WordIndex } from './word-index.js';
+import { WrittenToTable } from './written-to.js';
 
 export interface Tables {
   readonly settings: Settings;
@@ -47,6 +49,8 @@ export interface Tables {
   readonly entries: EntryTable;
   readonly words: WordIndex;
   readonly keptFiles: KeptFileTable;
+  readonly blocks: BlockTable;
+  readonly writtenTo: WrittenToTable;
 }
 
 /** The tables, for one operation. */
@@ -80,5 +84,7 @@ export function tablesOf(sql: Sql): Tables {
     entries: new EntryTable(sql, conversations, new EntryContentTable(sql, counts, words)),
     words,
     keptFiles: new KeptFileTable(sql),
+    blocks: new BlockTable(sql),
+    writtenTo: new WrittenToTable(sql),
   };
 }

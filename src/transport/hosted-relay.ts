@@ -4,11 +4,13 @@ import type { Runtime } from '../core/runtime.js';
 import type { MailboxTransport } from '../mailbox/contract.js';
 import { proofText } from '../wire/accounts.js';
 import type { Acceptance, Post, PostResult } from '../wire/posts.js';
+import type { PresenceUpdate } from '../wire/presence.js';
 import { type Route, routes } from '../wire/routes.js';
 import { deviceTokens } from './device-tokens.js';
 import { requireFeature } from './features.js';
 import { mailboxTransport } from './mailbox-transport.js';
 import type { Network } from './network.js';
+import { PresenceFrames } from './presence-frames.js';
 import { relayHttp } from './relay-http.js';
 import type { AnonymousCall, RelayCall, RelayCalls } from './relay-server.js';
 import { postSplitter } from './split-posts.js';
@@ -20,6 +22,11 @@ export interface Prover {
   readonly signAsAccount: (text: string) => string;
   /** The call on which a token is renewed. */
   readonly currentCall: () => RelayCall;
+}
+
+/** Presence, which only a Sealstream Relay has. */
+export interface PresenceLink extends PresenceFrames {
+  readonly update: (update: PresenceUpdate, call: RelayCall) => Promise<unknown>;
 }
 
 function withoutDuplicate<Result extends Acceptance>(result: Result): Result {
@@ -54,7 +61,7 @@ export function hostedRelay(
   network: Network,
   runtime: Runtime,
   prover: Prover,
-): { calls: RelayCalls; mailbox: MailboxTransport } {
+): { calls: RelayCalls; mailbox: MailboxTransport; presence: PresenceLink } {
   const getToken = deviceTokens(runtime, async () => {
     const call = prover.currentCall();
     const { challenge } = await ask(routes.challenge, {}, call);
@@ -95,6 +102,7 @@ export function hostedRelay(
       const withTimeLeft = countdown(runtime);
       return repeatIfUncertain(() => ask(routes.sendShared, withTimeLeft(post), call), withoutDuplicate);
     },
+    deleteAccount: (call) => ask(routes.deleteAccount, {}, call),
     keys: {
       async register(registration, call) {
         const { challenge } = await ask(routes.challenge, {}, call);
@@ -134,5 +142,7 @@ export function hostedRelay(
       },
     },
   };
-  return { calls, mailbox: mailboxTransport(http) };
+  const frames = new PresenceFrames();
+  const presence: PresenceLink = { ...frames, update: (update, call) => ask(routes.updatePresence, update, call) };
+  return { calls, presence, mailbox: mailboxTransport(http, frames) };
 }

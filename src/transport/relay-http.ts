@@ -5,8 +5,8 @@ import type { Runtime } from '../core/runtime.js';
 import { runWork } from '../core/work.js';
 import { deadline } from '../operators/deadline.js';
 import { BYTES_TYPE, FIELDS_HEADER } from '../wire/attachments.js';
-import { SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
-import { type Route, routes } from '../wire/routes.js';
+import { CLOSE_CODES, SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
+import { type Route, routes, SUSPENDED_STATUS } from '../wire/routes.js';
 import { connectionLookup } from './connection-lookup.js';
 import { REQUEST_DEADLINE_MS } from './limits.js';
 import type { HttpRequest, HttpResponse, Network, SocketEvent } from './network.js';
@@ -54,6 +54,7 @@ export function relayHttp(options: {
   const relayUrl = normalizeRelayUrl(options.relayUrl);
   const revoked$ = new Subject<void>();
   let refusedAtHandshake: string | undefined;
+  let isSuspended = false;
 
   /** H1. Whatever went wrong before there was an answer, the Relay was not reached. */
   const inTime = <T>(source$: Observable<T>): Observable<T> =>
@@ -103,18 +104,34 @@ export function relayHttp(options: {
     const url = baseUrl.replace(/^http/, 'ws') + SOCKET_PATH;
     return network.connect(url, [SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX + bearer]).pipe(
       tap((event) => {
+        if (event.type === 'opened') isSuspended = false;
         if (event.type !== 'closed') return;
+        isSuspended ||= event.code === CLOSE_CODES.accountSuspended || event.status === SUSPENDED_STATUS;
         if (event.maybeRefused || event.status === 401 || event.status === 403) refusedAtHandshake = bearer;
       }),
     );
   }
 
+  const call: RelayHttp['call'] = (route, body) =>
+    lookup$.pipe(
+      concatMap(({ baseUrl }) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
+      map((response) => decodeResponse(route.response, response, runtime.wallNow)),
+      tap({
+        next: () => (isSuspended &&= route.access !== 'device'),
+        error(error: unknown) {
+          isSuspended ||= hasCode(error, 'ACCOUNT_SUSPENDED');
+          if (hasCode(error, 'DEVICE_REVOKED')) revoked$.next();
+        },
+      }),
+    );
+
   return {
+    // The Relay cannot tell whose a sealed post is, so a suspended device holds it back itself.
     call: (route, body) =>
-      lookup$.pipe(
-        concatMap(({ baseUrl }) => (route.access === 'device' ? sendAsDevice : send)(baseUrl, route, body)),
-        map((response) => decodeResponse(route.response, response, runtime.wallNow)),
-        tap({ error: (error: unknown) => hasCode(error, 'DEVICE_REVOKED') && revoked$.next() }),
+      defer(() =>
+        isSuspended && route.access === 'sealed'
+          ? call(routes.keyStatus, {}).pipe(concatMap(() => call(route, body)))
+          : call(route, body),
       ),
     connect: () =>
       lookup$.pipe(

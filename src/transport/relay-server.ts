@@ -38,6 +38,8 @@ export interface SignalProtocolRelayServer {
    * message, go on to the next, and offer it again later.
    */
   subscribe(onEnvelope: (message: MailboxMessage) => Promise<void>, subscriber: RelaySubscriber): Unsubscribable;
+  /** Removes the caller's account, with its devices, keys and mail. It needs the feature `'account-deletion'`. */
+  deleteAccount?(call: RelayCall): Promise<unknown>;
   readonly keys: {
     register(registration: Registration, call: AnonymousCall): Promise<RegistrationResult>;
     status(call: RelayCall): Promise<KeyStatus>;

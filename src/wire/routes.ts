@@ -100,3 +100,6 @@ export const errorResponse = t.type({ error: t.type({ code: errorCode, message: 
 
 /** What an `Authorization` header can carry as a token. */
 export const BEARER_TOKEN = /^[!-~]+$/;
+
+/** Of every answer to a suspended account, a refused handshake included. */
+export const SUSPENDED_STATUS = 423;

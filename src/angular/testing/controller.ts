@@ -9,6 +9,7 @@ import type {
   IdentityChange,
   MessageRef,
   MessageUpdate,
+  Presence,
   Receipt,
   Recipient,
   SendStatus,
@@ -16,6 +17,7 @@ import type {
 } from '../../client/api.js';
 import { historyIsOff } from '../../client/features/conversations/input.js';
 import { invalidArgument, type SealstreamError } from '../../core/errors.js';
+import { accountName } from '../../wire/account-name.js';
 import type { ConnectionState, Script, SentMessage } from './script.js';
 
 export const SCRIPT = new InjectionToken<Script>('provideSealstreamTesting()');
@@ -36,6 +38,16 @@ export class SealstreamTestingController {
   readonly updated: readonly MessageUpdate[] = this.#script.updated;
   /** What was given to `discard`. */
   readonly discarded: readonly string[] = this.#script.discarded;
+
+  /** What `blocked$` shows. The test still decides what is received. */
+  get blocked(): readonly Recipient[] {
+    return this.#script.blocked$.value;
+  }
+
+  /** Whether `deleteAccount` was called, which closes the client. */
+  get isAccountDeleted(): boolean {
+    return this.#script.isAccountDeleted;
+  }
 
   /**
    * Delivers a message, which waits for a consumer as a real one does. It resolves once the handler has succeeded, and
@@ -114,6 +126,12 @@ export class SealstreamTestingController {
   setDiagnostics(figures: Partial<Diagnostics>): void {
     const { diagnostics$ } = this.#script;
     diagnostics$.next({ ...diagnostics$.value, ...figures });
+  }
+
+  /** Every account starts as `unknown`. */
+  setPresence(account: string, presence: Presence): void {
+    const { presence$ } = this.#script;
+    presence$.next(new Map(presence$.value).set(accountName(account), presence));
   }
 
   /** Adds or replaces a group. */

@@ -9,6 +9,7 @@ import type {
   IdentityChange,
   MessageRef,
   MessageUpdate,
+  Presence,
   Receipt,
   Recipient,
   SendOptions,
@@ -65,6 +66,9 @@ export class Script {
   readonly groupChanges$ = new Subject<Group>();
   readonly connection$ = new BehaviorSubject<ConnectionState>({ state: 'connected' });
   readonly diagnostics$ = new BehaviorSubject(IDLE);
+  readonly blocked$ = new BehaviorSubject<readonly Recipient[]>([]);
+  readonly presence$ = new BehaviorSubject<ReadonlyMap<string, Presence>>(new Map());
+  isAccountDeleted = false;
 
   readonly statuses = new Map<string, SendStatus>();
   readonly untrusted = new Map<string, IdentityChange>();

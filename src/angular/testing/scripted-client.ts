@@ -8,6 +8,7 @@ import { MAX_DEVICE_ID } from '../../wire/limits.js';
 import type { Script } from './script.js';
 import { scriptedConsume } from './scripted-consumer.js';
 import { scriptedGroups } from './scripted-groups.js';
+import { scriptedPeople } from './scripted-people.js';
 import { checkMessageRefs, scriptedSends } from './scripted-sends.js';
 import { scriptedUpdates } from './scripted-updates.js';
 import { withDefaults } from './with-defaults.js';
@@ -75,6 +76,8 @@ export function scriptedClient(script: Script): Client {
       },
       ...scriptedSends(script),
       ...scriptedUpdates(script),
+      ...scriptedPeople(script),
+      deleteAccount: () => ((script.isAccountDeleted = true), void close()),
       ...script.history.members(marking(script.read)),
       markRead: marking(script.read),
       markViewed: marking(script.viewed),

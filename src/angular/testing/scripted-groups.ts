@@ -12,6 +12,12 @@ function namesIn(argument: string, accounts: readonly string[]): string[] {
   return accounts.map(accountName);
 }
 
+function checkAmong(members: readonly string[], names: readonly string[]): void {
+  const stranger = names.find((name) => !members.includes(name));
+  if (stranger !== undefined)
+    throw new SealstreamError('NOT_A_MEMBER', `${JSON.stringify(stranger)} is not a member of the group`);
+}
+
 function knownGroup({ groups }: Script, groupId: string): Group {
   check('groupId', groupId, is.string);
   const group = groups.get(groupId);
@@ -32,7 +38,7 @@ export function scriptedGroups(script: Script): ScriptedMembers {
   function administered(groupId: string): Group {
     const group = joinedGroup(script, groupId);
     if (group.admins.includes(account)) return group;
-    throw new SealstreamError('NOT_AN_ADMIN', 'Only an admin can change who belongs to the group');
+    throw new SealstreamError('NOT_AN_ADMIN', 'Only an admin can change the group');
   }
 
   function withMembers(group: Group, names: readonly string[]): Group {
@@ -46,9 +52,7 @@ export function scriptedGroups(script: Script): ScriptedMembers {
 
   function without(group: Group, names: readonly string[]): Group {
     const everybody = [...group.members, ...(formerMembers.get(group.groupId) ?? [])];
-    const stranger = names.find((name) => !everybody.includes(name));
-    if (stranger !== undefined)
-      throw new SealstreamError('NOT_A_MEMBER', `${JSON.stringify(stranger)} is not a member of the group`);
+    checkAmong(everybody, names);
     formerMembers.set(group.groupId, everybody);
     return withMembers(
       group,
@@ -74,6 +78,22 @@ export function scriptedGroups(script: Script): ScriptedMembers {
     'groups.removeMembers': (groupId, accounts) => {
       const names = namesIn('accounts', accounts);
       return without(administered(groupId), names);
+    },
+    'groups.rename': (groupId, title) => {
+      check('title', title, is.text(0, MAX_TITLE_LENGTH));
+      return script.setGroup({ ...administered(groupId), title });
+    },
+    'groups.promote': (groupId, accounts) => {
+      const [names, group] = [namesIn('accounts', accounts), administered(groupId)];
+      checkAmong(group.members, names);
+      return withMembers({ ...group, admins: [...group.admins, ...names] }, group.members);
+    },
+    'groups.demote': (groupId, accounts) => {
+      const [names, group] = [namesIn('accounts', accounts), administered(groupId)];
+      checkAmong(group.members, names);
+      const admins = group.admins.filter((admin) => !names.includes(admin));
+      if (admins.length === 0) throw new SealstreamError('LAST_ADMIN', 'A group keeps at least one admin');
+      return script.setGroup({ ...group, admins });
     },
     'groups.leave': (groupId) => {
       const group = knownGroup(script, groupId);

@@ -1,12 +1,15 @@
 import type { Observable } from 'rxjs';
 import type { ConnectionState } from '../../mailbox/contract.js';
+import type { PresenceLink } from '../../transport/hosted-relay.js';
 import type { RelayCall } from '../../transport/relay-server.js';
+import type { KeyStatus } from '../../wire/keys.js';
 import type { Messenger } from '../api.js';
 import { shared } from '../concurrency.js';
 import type { Core } from '../core.js';
 import type { Lookups } from '../outbox/deps.js';
 import { Outbox } from '../outbox/outbox.js';
 import { attachments } from './attachments/attachments.js';
+import { blocking } from './blocks/blocks.js';
 import { keyDirectory } from './contacts/directory.js';
 import { identities } from './contacts/identities.js';
 import { conversations } from './conversations/conversations.js';
@@ -23,8 +26,11 @@ import { receiving } from './messages/receiving.js';
 import { sendStatuses } from './messages/status.js';
 import { withdrawing } from './messages/withdraw.js';
 import type { Needs } from './parts.js';
+import { sharePresence } from './presence/sharing.js';
+import { watchPresence } from './presence/watching.js';
 import { incomingReceipts } from './receipts/incoming.js';
 import { OutgoingReceipts } from './receipts/outgoing.js';
+import { applyOptions } from './relay-options.js';
 import { answerRetries } from './retries/answer.js';
 import { requestRetries } from './retries/request.js';
 import { incomingUpdates } from './updates/incoming.js';
@@ -40,6 +46,7 @@ type LifecycleMembers =
   | 'startRelaySubscription'
   | 'startRetryRequestSubscription'
   | 'stopRelaySubscription'
+  | 'deleteAccount'
   | 'stop'
   | 'close';
 
@@ -50,7 +57,10 @@ export interface Features {
   /** Resolves when every send so far is on disk, or refused. */
   readonly admitted: () => Promise<unknown>;
   /** Part of the upkeep, after the Relay has been asked what it holds. */
-  readonly maintain: (call: RelayCall) => Promise<unknown>;
+  readonly maintain: (call: RelayCall, status: KeyStatus) => Promise<unknown>;
+  /** Queues what is due at a start. */
+  readonly begin: () => Promise<unknown>;
+  readonly leaveGroups: (call: RelayCall) => Promise<unknown>;
   /** For a device that has just been linked. */
   readonly introduce: (link: LinkPayload | undefined) => Promise<void>;
 }
@@ -58,10 +68,14 @@ export interface Features {
 interface Surroundings extends Needs<'inbox' | 'readyToSend'> {
   readonly postRequestCount: () => number;
   readonly connection$: Observable<ConnectionState>;
+  readonly presence?: PresenceLink;
 }
 
 /** The one list of features. Each plugs its content kinds into the inbox and its jobs into the outbox, and gives members. */
-export function addFeatures(core: Core, { inbox, connection$, readyToSend, postRequestCount }: Surroundings): Features {
+export function addFeatures(
+  core: Core,
+  { inbox, connection$, readyToSend, postRequestCount, presence }: Surroundings,
+): Features {
   const tokens = new GroupTokens(core);
   const lookups: Lookups = {
     claimKeys: keyDirectory(core),
@@ -77,7 +91,9 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
   requestRetries(parts);
   answerRetries(parts);
   const receipts = new OutgoingReceipts(parts, connection$);
-  const { groupSync, commands, maintain } = groups(parts, tokens);
+  const { groupSync, commands, ...groupTasks } = groups(parts, tokens);
+  const beginSharing = sharePresence(parts, presence);
+  const maintainOptions = applyOptions(parts);
   const { staging, transfers, commands: attachmentCommands } = attachments(parts);
   const reads = new Reads(parts, receipts);
   reportOlderDevices(parts);
@@ -87,8 +103,10 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
     outbox,
     receipts,
     admitted: () => staging.idle().then(admitted),
-    maintain,
-    introduce: (link) => introduceDevice(parts, groupSync, link?.groups ?? []),
+    maintain: (call, status) => maintainOptions(call, status).then(() => groupTasks.maintain(call)),
+    begin: () => Promise.all([beginSharing(), groupTasks.begin()]),
+    leaveGroups: groupTasks.leaveAll,
+    introduce: (link) => introduceDevice(parts, groupSync, link),
     members: {
       ...members,
       ...sendStatuses(parts),
@@ -96,6 +114,8 @@ export function addFeatures(core: Core, { inbox, connection$, readyToSend, postR
       ...receiving(parts, groupSync, receipts),
       ...identities(parts),
       ...outgoingUpdates(parts, groupSync),
+      ...blocking(parts),
+      presence: watchPresence(parts, presence, connection$),
       updates$: incomingUpdates(parts, groupSync, receipts),
       receipts$: incomingReceipts(parts),
       markRead: (messages) => reads.mark('read', messages),

@@ -4,6 +4,7 @@ import type { Plaintext } from '../../protocol/plaintext.js';
 import { type MessageKey, messageKey } from '../../store/inbox.js';
 import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { Tx } from '../client-store.js';
+import { isFromBlocked } from './blocked.js';
 import { type Arrival, conversationOf, dropDamaged, handlerOf, type InboxDeps, readWork, type Work } from './work.js';
 
 /** What became of an envelope. With no `work`, `parked` or `failure`, it is done and can be acknowledged. */
@@ -55,6 +56,9 @@ export function accept(
 ): Ingested {
   const { accountId } = origin.sender;
   const { content } = payload;
+  for (const serial of fields.replaces) tx.requested.take(envelopeKey(origin.sender, serial));
+  if (isFromBlocked(deps, tx, accountId, payload)) return (tx.inbox.mark(marker, tx.stamp), {});
+
   const key = keyOf(origin.sender, content);
   const arrival = {
     ...arrivalOf(origin, payload, key?.messageId),
@@ -64,7 +68,6 @@ export function accept(
   const conversation =
     content.kind === 'message' ? conversationOf(deps.self, { ...payload, content, arrival }) : key && NO_CONVERSATION;
   const seq = tx.inbox.mark(marker, tx.stamp, key, conversation === accountId ? '' : conversation);
-  for (const serial of fields.replaces) tx.requested.take(envelopeKey(origin.sender, serial));
   if (isRepeat) return repeatOf(deps, tx, seq, key);
 
   const handler = handlerOf(deps.handlers, payload);

@@ -4,6 +4,7 @@ import { failedWorkWaitMs } from '../../mailbox/waits.js';
 import type { PendingRow } from '../../store/inbox.js';
 import { parseJson } from '../../wire/codec.js';
 import { inTurns } from '../concurrency.js';
+import { isFromBlocked } from './blocked.js';
 import type { DoneList } from './done-list.js';
 import { type Arrival, dropDamaged, handlerOf, type InboxDeps, type Performed, readWork, type Work } from './work.js';
 
@@ -37,7 +38,7 @@ export class HandlerQueue {
   #isPaused = true;
 
   constructor(
-    private readonly deps: Pick<InboxDeps, 'store' | 'runtime' | 'report' | 'handlers'>,
+    private readonly deps: Pick<InboxDeps, 'self' | 'store' | 'runtime' | 'report' | 'handlers'>,
     private readonly done: DoneList,
     private readonly hasConsumer: () => boolean,
   ) {
@@ -103,14 +104,17 @@ export class HandlerQueue {
 
   async #attempt(work: Work, source: 'relay' | 'store'): Promise<boolean> {
     const { store, report, handlers } = this.deps;
-    const state = this.done.has(work.seq) ? undefined : store.read().inbox.attempts(work.seq);
+    const tables = store.read();
+    const state = this.done.has(work.seq) ? undefined : tables.inbox.attempts(work.seq);
     if (!state) return true;
     if (this.#isPaused || (source === 'relay' && state.retriedBy === 'store')) return false;
     const handler = handlerOf(handlers, work);
     const attempt = state.attempts + 1;
     let performed: Performed = true;
     try {
-      if (handler.perform) performed = await handler.perform(work, attempt);
+      // The block may be newer than the work.
+      const isDropped = isFromBlocked(this.deps, tables, work.arrival.sender.accountId, work);
+      if (handler.perform && !isDropped) performed = await handler.perform(work, attempt);
     } catch (error) {
       if (hasCode(error, 'CLIENT_STOPPED', 'CLIENT_CLOSED')) return false;
       report(withDetails(asSealstreamError(error), { messageId: work.arrival.id }));

@@ -9,6 +9,7 @@ import { PAGE_MESSAGES } from '../../wire/limits.js';
 import type { MailboxMessage } from '../../wire/mailbox.js';
 import { clientStopped } from '../activity.js';
 import type { Ingested } from './accept.js';
+import { isFromBlocked } from './blocked.js';
 import { Consumer } from './consumer.js';
 import { DoneList } from './done-list.js';
 import { readEphemeral } from './ephemeral.js';
@@ -156,6 +157,7 @@ export class Inbox {
 
   async #performEphemeral(message: MailboxMessage): Promise<void> {
     const received = await readEphemeral(this.#deps, this.parked, message);
+    if (isFromBlocked(this.#deps, this.#deps.store.read(), received.arrival.sender.accountId, received)) return;
     const handler = handlerOf(this.#deps.handlers, received);
     if (!handler.performEphemeral) throw invalidEnvelope('its content cannot be ephemeral');
     if (this.queue.isPaused) throw clientStopped();

@@ -17,6 +17,8 @@ export interface PostContent extends EnvelopeHeader {
   /** The payload is a retry request, which travels unencrypted, since the session may be what is broken. */
   readonly isRetryRequest?: boolean;
   readonly replaces?: readonly number[];
+  /** Whether it is worth waking a device for. */
+  readonly wakes?: boolean;
   /** The send that a Relay receipt for it should name. */
   readonly relayReceiptFor?: number;
   /** An overtaken post of this content, which the Relay may have accepted. */
@@ -81,6 +83,7 @@ export async function encryptPosts(
       })),
       partial: only !== undefined || undefined,
       ephemeral: ephemeral || undefined,
+      wake: content.wakes || ephemeral ? undefined : false,
       relayReceipt: (content.relayReceiptFor !== undefined && !seal) || undefined,
     },
     turns,

@@ -4,7 +4,14 @@ import { slots } from '../../operators/slots.js';
 import { PROBE_INTERVAL_MS } from '../limits.js';
 
 /** Failures that may be the Relay's, or the network's, and not one recipient's. */
-const SIGNS = ['RELAY_UNREACHABLE', 'RELAY_UNAVAILABLE', 'INVALID_RESPONSE', 'DELIVERY_UNCERTAIN', 'UNAUTHORIZED'];
+const SIGNS = [
+  'RELAY_UNREACHABLE',
+  'RELAY_UNAVAILABLE',
+  'INVALID_RESPONSE',
+  'DELIVERY_UNCERTAIN',
+  'UNAUTHORIZED',
+  'ACCOUNT_SUSPENDED',
+];
 
 /** An outage is when two queues have failed with no success in between. Queues then take turns to probe the Relay. */
 export class Outage {

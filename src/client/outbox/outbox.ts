@@ -70,6 +70,13 @@ export class Outbox {
     await ended;
   }
 
+  /** The same for all queues, those that begin meanwhile included. */
+  async allTried(): Promise<void> {
+    const seen = new Set<JobQueue>();
+    for (let unseen; (unseen = [...this.#running].filter(([, queue]) => !seen.has(queue))).length > 0;)
+      await Promise.all(unseen.map(([name, queue]) => (seen.add(queue), this.tried(name))));
+  }
+
   #drainAll(call: RelayCall): Observable<unknown> {
     const { store, events, runtime, outage, report } = this.deps;
     const inSlot = slots(QUEUES_IN_ROUND);

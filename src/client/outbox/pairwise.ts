@@ -32,7 +32,7 @@ export const missingPayload = (): SealstreamError =>
 function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | undefined {
   const { serial, accountId, replaces, outgoing } = job;
   const payload = job.payload === undefined ? tables.sends.payload(serial) : fromBase64(job.payload);
-  const { application = false, isRetryRequest } = deps.typeOf(job).describe?.(tables, job) ?? {};
+  const { application = false, isRetryRequest, wakes } = deps.typeOf(job).describe?.(tables, job) ?? {};
   const relayReceiptFor = application && accountId !== deps.self.accountId ? serial : undefined;
   const repeats = outgoing as PairwisePost | undefined;
   return (
@@ -41,6 +41,7 @@ function contentOf(deps: OutboxDeps, tables: Tables, job: Job): PostContent | un
       application,
       payload,
       isRetryRequest,
+      wakes,
       replaces,
       relayReceiptFor,
       repeats,

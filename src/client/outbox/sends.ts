@@ -3,6 +3,7 @@ import { messageIdOf } from '../../protocol/ids.js';
 import type { Job } from '../../store/jobs.js';
 import { PROGRESS, type Send, type Tally } from '../../store/sends.js';
 import { quoted } from '../../wire/hidden-characters.js';
+import type { DeviceAddress } from '../../wire/mailbox.js';
 import type { Acceptance } from '../../wire/posts.js';
 import type { Recipient, SendResult, SendStatus } from '../api.js';
 import type { Tx } from '../client-store.js';
@@ -62,7 +63,7 @@ function combine<T>(sofar: T | null | undefined, next: T | undefined, both: (a: 
 /** Over several posts, `duplicate` is the AND and `expiresAt` the earliest. If one post lacks a field, so does the result. */
 export function counting(send: Send, devices: number, { duplicate, expiresAt }: Acceptance): Send {
   const tally: Tally = {
-    skipped: send.tally.skipped,
+    ...send.tally,
     devices: send.tally.devices + devices,
     duplicate: combine(send.tally.duplicate, duplicate, (a, b) => a && b),
     expiresAt: combine(send.tally.expiresAt, expiresAt, Math.min),
@@ -72,6 +73,17 @@ export function counting(send: Send, devices: number, { duplicate, expiresAt }: 
 
 export function skipping(send: Send, account: string, code: string): Send {
   return { ...send, tally: { ...send.tally, skipped: [...(send.tally.skipped ?? []), { account, code }] } };
+}
+
+/** The Relay stored no copy for these devices, so none can ask for a resend. */
+export function skippingDevices(tx: Tx, send: Send, devices: readonly DeviceAddress[]): Send {
+  if (devices.length === 0) return send;
+  for (const device of devices) tx.copies.delete(send.serial, device);
+  const named = devices.map(({ accountId, deviceId }) => ({
+    account: tx.contacts.get(accountId)?.name ?? accountId,
+    deviceId,
+  }));
+  return { ...send, tally: { ...send.tally, skippedDevices: [...(send.tally.skippedDevices ?? []), ...named] } };
 }
 
 export function resultOf(
@@ -88,6 +100,7 @@ export function resultOf(
   if (typeof tally.duplicate === 'boolean') result.duplicate = tally.duplicate;
   if (typeof tally.expiresAt === 'number') result.expiresAt = tally.expiresAt;
   if (skipped?.length) result.skipped = skipped;
+  if (tally.skippedDevices) result.skippedDevices = tally.skippedDevices;
   return result;
 }
 

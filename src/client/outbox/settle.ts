@@ -13,7 +13,7 @@ import type { OutboxDeps } from './deps.js';
 import type { Dispatch } from './dispatcher.js';
 import type { ReadyJob } from './jobs.js';
 import type { Destination } from './routes.js';
-import { continueSend, counting, sendExpired } from './sends.js';
+import { continueSend, counting, sendExpired, skippingDevices } from './sends.js';
 
 const REFUSALS = new Map([
   ['UNKNOWN_ACCOUNT', 'The Relay has no such account'],
@@ -46,9 +46,10 @@ export function learnFromRefusal(
     return true;
   }
   if (code !== 'SEALED_SENDER_REFUSED') return false;
-  // Most likely the account was registered anew, which the next look at its devices will show.
+  // Most likely the account was registered anew or deleted, which the next look at its devices will show.
+  const wasAdmitted = contacts.get(accountId)?.accessKey !== undefined;
   contacts.update(accountId, { accessKey: undefined, sealedFromAnyone: undefined, devices: undefined });
-  return config.sealedSender !== 'required';
+  return config.sealedSender !== 'required' || wasAdmitted;
 }
 
 /** What admits a sealed post: the recipient's access key or, failing that, a token of the group that we share. */
@@ -92,8 +93,12 @@ function settle(deps: OutboxDeps, tx: Tx, job: Job, post: Post, result: PostResu
   if (!refused) {
     if (!tx.jobs.delete(job.seq)) return;
     type.onAccepted?.(tx, job, post);
-    const counted = (send: Send): Send => (type.counts?.(job) ? counting(send, post.envelopes.length, result) : send);
-    return continueSend(deps, tx, job.serial, counted);
+    const leftOut = post.envelopes
+      .filter(({ deviceId }) => result.leftOut?.includes(deviceId) && keepsRetryCopy(deps, job))
+      .map(({ deviceId }) => ({ accountId: job.accountId, deviceId }));
+    const counted = (send: Send): Send =>
+      type.counts?.(job) ? counting(send, post.envelopes.length - leftOut.length, result) : send;
+    return continueSend(deps, tx, job.serial, (send) => skippingDevices(tx, counted(send), leftOut));
   }
   if (refused.code === 'MAILBOX_FULL' && type.waitsForRoom) return refusalError(refused);
   if (keepsRetryCopy(deps, job)) tx.copies.deleteForAccount(job.serial, job.accountId);

@@ -55,6 +55,7 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
     send: checked(relay, 'send', postResults),
     sendUnidentified: checked(relay, 'sendUnidentified', postResults),
     sendMultiRecipientUnidentified: checked(relay, 'sendMultiRecipientUnidentified', sharedPostResult),
+    deleteAccount: checked(relay, 'deleteAccount', t.unknown),
     keys: {
       register: checked(keys, 'register', registrationResult),
       status: checked(keys, 'status', keyStatus),

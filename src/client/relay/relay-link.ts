@@ -3,7 +3,7 @@ import type { MailboxEngine } from '../../mailbox/contract.js';
 import { createMailboxEngine } from '../../mailbox/engine.js';
 import { publicKeyOf, sign } from '../../protocol/keys.js';
 import type { Enrolment } from '../../store/settings.js';
-import { hostedRelay } from '../../transport/hosted-relay.js';
+import { hostedRelay, type PresenceLink } from '../../transport/hosted-relay.js';
 import { type HttpRequest, type HttpResponse, neverConnected } from '../../transport/network.js';
 import type { RelayCalls } from '../../transport/relay-server.js';
 import { accountIdOf } from '../../wire/account-name.js';
@@ -20,6 +20,7 @@ import { customMailbox } from './custom-mailbox.js';
 export interface RelayLink {
   readonly calls: RelayCalls;
   readonly pull?: Pull;
+  readonly presence?: PresenceLink;
   /** Rises at the end of each request whose posts may have reached the Relay. */
   readonly postRequestCount: () => number;
   readonly openMailbox: (core: Core, work: MailboxWork) => MailboxEngine;
@@ -45,7 +46,7 @@ export function relayLink(
       .request(sent)
       .pipe(tap({ next: count, unsubscribe: count, error: (error) => neverConnected(error) || count() }));
   }
-  const { calls, mailbox } = hostedRelay(relayUrl, { ...network, request }, runtime, {
+  const { calls, mailbox, presence } = hostedRelay(relayUrl, { ...network, request }, runtime, {
     deviceKey: () => publicKeyOf(engine, enrolment().devicePrivateKey),
     signAsDevice: (text) => sign(engine, enrolment().devicePrivateKey, text),
     signAsAccount: (text) => sign(engine, enrolment().identityPrivateKey, text),
@@ -57,6 +58,7 @@ export function relayLink(
   const { scheduler, random, wallNow } = runtime;
   return {
     calls,
+    presence,
     postRequestCount: () => postRequestCount,
     pull: (cursor) => mailbox.pull(cursor),
     openMailbox: (_, work) => createMailboxEngine(mailbox, { ...work, scheduler, random, wallNow }),

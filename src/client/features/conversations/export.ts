@@ -48,6 +48,7 @@ export async function exportArchive(
     for (const { accountId, identityKey, name, trusted } of deps.store.read().contacts.all())
       if (identityKey && accountId !== deps.self.accountId)
         yield JSON.stringify({ pin: { accountId, identityKey, name, trusted } } satisfies PinRecord);
+    for (const block of deps.store.read().blocks.all()) yield JSON.stringify({ block });
     for (const record of entryRecords(deps)) yield JSON.stringify(record);
   }
   const chunks = archiveChunks(

@@ -2,13 +2,22 @@ import type { FileSource } from '../../../core/blobs.js';
 import { fromUtf8 } from '../../../core/bytes.js';
 import { SealstreamError } from '../../../core/errors.js';
 import { ArchiveCipher, archiveInvalid } from '../../../protocol/archive.js';
+import type { BlockEntry } from '../../../protocol/blocks.js';
 import { encodeBody } from '../../../protocol/body.js';
-import { archiveOwner, type EntryRecord, entryRecord, type PinRecord, pinRecord } from '../../../protocol/history.js';
+import {
+  archiveOwner,
+  blockRecord,
+  type EntryRecord,
+  entryRecord,
+  pinRecord,
+  type PinRecord,
+} from '../../../protocol/history.js';
 import { conversationKey } from '../../../protocol/ids.js';
 import type { EntryRow } from '../../../store/entries.js';
 import { accountIdOf } from '../../../wire/account-name.js';
 import { parseJson } from '../../../wire/codec.js';
 import type { Tx } from '../../client-store.js';
+import { changeBlocks } from '../blocks/block-list.js';
 import { eraseEdited, eraseRetracted, FINAL_VERSION } from '../messages/outdated.js';
 import type { Needs } from '../parts.js';
 import { entryView, withCopy, withRetraction, withState } from './entries.js';
@@ -18,6 +27,7 @@ type Deps = Needs<'self' | 'runtime' | 'store' | 'events' | 'report' | 'withKeys
 
 interface Frame {
   readonly pins: readonly PinRecord['pin'][];
+  readonly blocks: readonly BlockEntry[];
   readonly entries: readonly EntryRecord[];
 }
 
@@ -25,8 +35,9 @@ interface Frame {
 function readRecords(records: unknown): Frame {
   const has = (field: string): unknown[] => (records as unknown[]).filter((record) => field in Object(record));
   if (Array.isArray(records)) {
-    const [pins, entries] = [has('pin'), has('entry')];
-    if (pins.every(pinRecord.is) && entries.every(entryRecord.is)) return { pins: pins.map(({ pin }) => pin), entries };
+    const [pins, blocks, entries] = [has('pin'), has('block'), has('entry')];
+    if (pins.every(pinRecord.is) && blocks.every(blockRecord.is) && entries.every(entryRecord.is))
+      return { pins: pins.map(({ pin }) => pin), blocks: blocks.map(({ block }) => block), entries };
   }
   throw archiveInvalid('it holds an ill-formed record');
 }
@@ -96,9 +107,9 @@ export async function importArchive(deps: Deps, archive: FileSource, passphrase:
   for (const checked = frames(deps, cipher, archive); !(await checked.next()).done;);
 
   let last = 0;
-  for await (const { pins, entries } of frames(deps, cipher, archive)) {
+  for await (const { pins, blocks, entries } of frames(deps, cipher, archive)) {
     const accountIds = pins.map(({ accountId }) => accountId);
     if (pins.length > 0) await deps.withKeys(accountIds, (op) => op.write((tx) => addPins(deps, tx, pins)));
-    last = await deps.store.write((tx) => addEntries(deps, tx, entries, last));
+    last = await deps.store.write((tx) => (changeBlocks(deps, tx, blocks), addEntries(deps, tx, entries, last)));
   }
 }

@@ -6,11 +6,13 @@ import type { Tx } from '../../client-store.js';
 import type { Self } from '../../core.js';
 import { check, is } from '../../input.js';
 import { queueControl } from '../../outbox/jobs.js';
+import { mergeBlocks } from '../blocks/block-list.js';
 import { refOf } from '../groups/membership.js';
 import { noticeQueueOf } from '../groups/notices.js';
 import type { GroupSync } from '../groups/sync.js';
 import type { Needs } from '../parts.js';
 import { deviceCalls, type LinkPayload, lockLink } from './link.js';
+import { unlockName } from './names.js';
 
 /** Without names, these fit a link. Further contacts are pinned on first use, and further groups follow by mail. */
 const MAX_LINKED_PINS = 10_000;
@@ -26,22 +28,25 @@ function linkPayload(self: Self, tx: Tx): LinkPayload {
     .all()
     .filter(({ identityKey }) => identityKey)
     .slice(0, MAX_LINKED_PINS)
-    .map(({ accountId, identityKey, name, accessKey, trusted }) => ({
+    .map(({ accountId, identityKey, name, accessKey, trusted, presence }) => ({
       accountId,
       identityKey,
       name,
       accessKey,
       trusted,
+      presence,
     }));
   const groups = tx.groups
     .all()
-    .filter(({ members }) => self.accountId in members)
+    .filter(({ members, declined }) => self.accountId in members && !declined)
     .slice(0, MAX_LINKED_GROUPS)
     .map(refOf);
   const payload = { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups } as const;
-  if (toUtf8(JSON.stringify(payload)).length <= MAX_LINK_BYTES) return payload;
-  // A contact's name comes again with their next message.
-  return { ...payload, pins: pins.map((pin) => ({ ...pin, name: undefined })) };
+  const writtenTo = pins.map(({ accountId }) => accountId).filter((accountId) => tx.writtenTo.has(accountId));
+  const whole = { ...payload, writtenTo, blocks: tx.blocks.all() };
+  if (toUtf8(JSON.stringify(whole)).length <= MAX_LINK_BYTES) return whole;
+  // A contact's name and presence secret come again with their next message, and the block list follows by mail.
+  return { ...payload, pins: pins.map((pin) => ({ ...pin, name: undefined, presence: undefined })) };
 }
 
 /** `client.devices`. */
@@ -65,7 +70,16 @@ export function deviceCommands(parts: Needs<'self' | 'engine' | 'store' | 'relay
 
     async list() {
       const devices = await deviceCalls(relay).list(parts.call());
-      return devices.map(({ deviceId, createdAt }) => ({ deviceId, createdAt, current: deviceId === self.deviceId }));
+      return devices.map(({ deviceId, createdAt, lastSeenAt, name: box }) => {
+        const name = unlockName(engine, self, box);
+        return {
+          deviceId,
+          createdAt,
+          current: deviceId === self.deviceId,
+          ...(name && { name }),
+          ...(lastSeenAt !== undefined && { lastSeenAt }),
+        };
+      });
     },
 
     async remove(deviceId) {
@@ -81,7 +95,7 @@ export function deviceCommands(parts: Needs<'self' | 'engine' | 'store' | 'relay
 export async function introduceDevice(
   parts: Needs<'self' | 'config' | 'store' | 'events' | 'call' | 'report'>,
   groupSync: GroupSync,
-  groups: LinkPayload['groups'],
+  { groups = [], blocks = [], writtenTo = [] }: Partial<LinkPayload> = {},
 ): Promise<void> {
   const { accountId, account, linkId } = parts.self;
   const historyFor = parts.config.history ? linkId : undefined;
@@ -89,6 +103,8 @@ export async function introduceDevice(
     queueControl(parts, tx, { kind: 'linked', from: account, historyFor }, [
       { kind: 'notice', queue: noticeQueueOf(accountId), accountId, name: account },
     ]);
+    mergeBlocks(parts, tx, blocks);
+    for (const contact of writtenTo) tx.writtenTo.add(contact);
     const enrolment = tx.settings.get('enrolment');
     tx.settings.set('enrolment', enrolment && { ...enrolment, linkId: undefined });
   });

@@ -26,8 +26,9 @@ export function greetings(parts: Needs<'self' | 'store' | 'events' | 'inbox' | '
   outbox.define({ greeting: REPAIR_JOB });
   inbox.handle({
     linked: {
-      accept(tx, { content: { kind, from, greeting, historyFor }, body, arrival: { sender } }) {
+      accept(tx, { content: { kind, from, greeting, historyFor, wantsGroups }, body, arrival: { sender } }) {
         if (greeting === 'asks') answer(tx, sender);
+        if (wantsGroups) events.inCommit.groupsAsked.fire(tx, sender.accountId);
         if (greeting || sender.accountId !== self.accountId) return;
         events.inCommit.deviceLinked.fire(tx, sender.deviceId);
         return historyFor === undefined ? undefined : { content: { kind, from, historyFor }, body };

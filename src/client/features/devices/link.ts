@@ -1,14 +1,19 @@
 import * as t from 'io-ts';
 import { SealstreamError } from '../../../core/errors.js';
 import type { Engine } from '../../../engine/engine.js';
+import { blockEntry } from '../../../protocol/blocks.js';
 import { groupRef } from '../../../protocol/content.js';
 import type { LinkSecrets } from '../../../protocol/link-code.js';
 import { lockBox, unlockBox } from '../../../protocol/secret-box.js';
 import type { RelayCalls } from '../../../transport/relay-server.js';
 import { base64, parseJson, shape } from '../../../wire/codec.js';
 import { accessKey, accountId, publicKey } from '../../../wire/keys.js';
+import { presenceSecret } from '../../../wire/presence.js';
 
-const pin = shape({ accountId, identityKey: publicKey }, { name: t.string, accessKey, trusted: t.boolean });
+const pin = shape(
+  { accountId, identityKey: publicKey },
+  { name: t.string, accessKey, trusted: t.boolean, presence: presenceSecret },
+);
 
 const linkPayload = shape(
   {
@@ -20,7 +25,7 @@ const linkPayload = shape(
     pins: t.array(pin),
     groups: t.array(groupRef),
   },
-  { trustRoot: publicKey },
+  { trustRoot: publicKey, blocks: t.array(blockEntry), writtenTo: t.array(accountId) },
 );
 
 /** What a device hands to the next one, end-to-end encrypted under the link code. */

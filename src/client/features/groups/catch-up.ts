@@ -1,22 +1,31 @@
 import type { SealstreamError } from '../../../core/errors.js';
 import type { GroupState } from '../../../store/groups.js';
-import { accountIdOf } from '../../../wire/account-name.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
-import { type DatedRevision, type Replay, replay } from './chain.js';
+import { type Replay, replay } from './chain.js';
+import { isAgainstBlock, lastJoining } from './declining.js';
 import type { Fetched } from './history.js';
 import { pinMembers, upgradeRequired, viewOf } from './membership.js';
 import { tellMembers } from './notices.js';
+
+/** The revision that an invitation names. `isOwn`: it comes from this account, which has joined already. */
+export interface Invitation {
+  readonly hash: string;
+  readonly isOwn: boolean;
+}
 
 function announceChange(deps: Uses<'self' | 'store' | 'events'>, tx: Tx, { group, applied }: Replay): void {
   const { accountId, deviceId } = deps.self;
   if (applied.some(({ remove }) => remove.length > 0)) tx.distributions.delete(group.groupId);
   const ours = applied.filter(({ signer }) => signer.accountId === accountId && signer.deviceId === deviceId);
   if (ours.length > 0 && accountId in group.members) pinMembers(tx, group);
-  if (ours.length > 0)
-    tellMembers(deps, tx, group, [
-      ...new Set([...Object.keys(group.members), ...ours.flatMap(({ remove }) => remove)]),
-    ]);
+  if (ours.length > 0) {
+    const concerned = new Set([...Object.keys(group.members), ...ours.flatMap(({ remove }) => remove)]);
+    // Our other devices would take a notice from us as an invitation.
+    if (group.declined) concerned.delete(accountId);
+    tellMembers(deps, tx, group, [...concerned]);
+  }
+  if (group.declined) return;
   const view = viewOf(group, accountId);
   tx.afterCommit(() => deps.events.groupChanged$.next(view));
 }
@@ -30,7 +39,7 @@ export function catchUp(
   tx: Tx,
   blank: GroupState,
   { revisions, head, boxes }: Fetched,
-  invitation: string | undefined,
+  invitation: Invitation | undefined,
 ): Replay | SealstreamError | undefined {
   const stored = tx.groups.get(blank.groupId);
   const before = stored ?? blank;
@@ -39,14 +48,15 @@ export function catchUp(
       accountId === deps.self.accountId
         ? { identityKey: deps.self.identityKey, trusted: true }
         : tx.contacts.get(accountId),
-    invitedAt: stored ? undefined : invitation,
+    invitedAt: stored ? undefined : invitation?.hash,
   });
   const { applied, doubted, needsUpgrade } = replayed;
   const { members, hashes } = replayed.group;
-  const addsUs = ({ add }: DatedRevision): boolean =>
-    add.some(({ account }) => accountIdOf(account) === deps.self.accountId);
-  if (!stored && !(hashes.includes(invitation ?? '') && applied.some(addsUs)))
+  const joining = lastJoining(before, applied, deps.self.accountId);
+  if (!stored && !(hashes.includes(invitation?.hash ?? '') && joining))
     return needsUpgrade ? upgradeRequired() : undefined;
+  const isDeclined = joining && !invitation?.isOwn && isAgainstBlock(tx, blank.groupId, joining);
+  const seenLast = stored && { title: stored.title, members: stored.members };
 
   const open = Object.entries(before.disputes).filter(([by, hash]) => by in members && !hashes.includes(hash));
   const reinstalled = doubted.find(
@@ -58,7 +68,8 @@ export function catchUp(
     disputes: Object.fromEntries(open),
     awaitsTrustIn: reinstalled?.accountId,
     needsUpgrade,
-    leftLocally: deps.self.accountId in members ? before.leftLocally : undefined,
+    leftLocally: deps.self.accountId in members ? (joining ? isDeclined || undefined : before.leftLocally) : undefined,
+    declined: isDeclined ? (before.declined ?? { before: seenLast }) : joining ? undefined : before.declined,
   };
   for (const [number, box] of boxes) tx.revisions.add(group.groupId, number, box);
   if (
@@ -67,5 +78,8 @@ export function catchUp(
   )
     tx.groups.set(group.groupId, group);
   if (applied.length > 0) announceChange(deps, tx, { ...replayed, group });
+  // To leave at once would tell a blocked admin that we are online, so that waits for the upkeep.
+  if (isDeclined && !tx.blocks.has(joining.signer.accountId))
+    tx.afterCommit(() => deps.events.addedToBlockedGroup$.next(group.groupId));
   return { ...replayed, group };
 }

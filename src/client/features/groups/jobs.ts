@@ -38,7 +38,7 @@ export function groupJobs(deps: SharedPostDeps): Record<'group' | 'sender-key' |
     member: {
       ...forOneMember,
       needsApproval: true,
-      describe: () => ({ application: true }),
+      describe: (_, { accountId }) => ({ application: true, wakes: accountId !== deps.self.accountId }),
       onAccepted: ({ deliveries }, { serial, accountId, name = accountId }) => deliveries.advance(serial, name, 'sent'),
       counts: ({ accountId }) => accountId !== deps.self.accountId,
     },

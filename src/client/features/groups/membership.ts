@@ -9,7 +9,13 @@ export function refOf({ groupId, key, revision, hashes }: GroupState): GroupRef 
   return { groupId, key, revision, hash: hashes.at(-1) ?? groupId };
 }
 
-export function viewOf({ groupId, title, members, leftLocally }: GroupState, ownAccountId: string): Group {
+/** A group that we know of only because we were added against a block is kept from the app. */
+export const isShown = ({ declined }: GroupState): boolean => !declined || !!declined.before;
+
+export function viewOf(group: GroupState, ownAccountId: string): Group {
+  const { groupId, declined } = group;
+  const { title, members } = declined?.before ?? group;
+  const leftLocally = group.leftLocally ?? !!declined;
   const all = Object.values(members).filter((member) => !leftLocally || member !== members[ownAccountId]);
   return {
     groupId,

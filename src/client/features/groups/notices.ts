@@ -2,7 +2,7 @@ import type { GroupState } from '../../../store/groups.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { mayHaveOtherDevices, queueControl } from '../../outbox/jobs.js';
-import { refOf } from './membership.js';
+import { membershipError, refOf } from './membership.js';
 
 type Deps = Uses<'self' | 'store' | 'events'>;
 
@@ -27,8 +27,30 @@ export function tellMembers(deps: Deps, tx: Tx, group: GroupState, accountIds: r
 /** A link code carries the groups of its moment. This covers those that came while it waited. */
 export function tellOwnDeviceOfGroups(deps: Deps, tx: Tx, deviceId: number): void {
   const { accountId, account } = deps.self;
-  for (const group of tx.groups.all().filter(({ members }) => accountId in members)) {
+  for (const group of tx.groups.all().filter(({ members, declined }) => accountId in members && !declined)) {
     const job = { kind: 'notice', queue: noticeQueueOf(accountId), accountId, name: account, deviceId };
     queueControl(deps, tx, { kind: 'group', from: account, group: refOf(group) }, [job]);
+  }
+}
+
+/** After a reinstall, asks members for the groups that have no other admin, which nobody else can change. */
+export function askForGroups(deps: Deps, tx: Tx): void {
+  const jobs = (tx.settings.get('membersToAsk') ?? []).map((accountId) => ({
+    kind: 'ask-for-groups',
+    queue: noticeQueueOf(accountId),
+    accountId,
+  }));
+  queueControl(deps, tx, { kind: 'linked', from: deps.self.account, greeting: 'answers', wantsGroups: true }, jobs);
+  tx.settings.set('membersToAsk', undefined);
+}
+
+/** A notice holds the group's key. So it goes only to an identity that the app has trusted, as a message would. */
+export function tellReinstalledAdmin(deps: Deps, tx: Tx, accountId: string): void {
+  const { trusted, identityKey } = tx.contacts.get(accountId) ?? {};
+  if (!trusted) return;
+  for (const group of tx.groups.all()) {
+    const member = group.members[accountId];
+    if (member?.admin && member.identityKey !== identityKey && !membershipError(group, deps.self.accountId))
+      tellMembers(deps, tx, group, [accountId]);
   }
 }

@@ -5,7 +5,7 @@ import type { RelayCall } from '../../../transport/relay-server.js';
 import type { SharedPostResult } from '../../../wire/posts.js';
 import type { Tx } from '../../client-store.js';
 import type { ReadyJob } from '../../outbox/jobs.js';
-import { continueSend, counting, skipping } from '../../outbox/sends.js';
+import { continueSend, counting, skipping, skippingDevices } from '../../outbox/sends.js';
 import { giveUp, learnFromRefusal, withDeadline } from '../../outbox/settle.js';
 import { queueOwnPost, type SharedPostDeps } from './plan-shared.js';
 import type { Endorsements } from './tokens.js';
@@ -28,12 +28,13 @@ function settleShared(
   const nameOf = (accountId: string): string => tx.contacts.get(accountId)?.name ?? accountId;
   const skipped = new Set(tx.sends.get(job.serial)?.tally.skipped?.map(({ account }) => account));
   const newlySkipped = new Map<string, string>();
+  const leftOut = result.leftOut?.filter(({ accountId }) => accountId in deviceCounts) ?? [];
   let devices = 0;
 
   for (const [accountId, count] of Object.entries(deviceCounts)) {
     const refusal = refusals.get(accountId);
     if (!refusal) {
-      devices += count;
+      devices += Math.max(0, count - leftOut.filter((device) => device.accountId === accountId).length);
       if (count > 0) tx.deliveries.advance(job.serial, nameOf(accountId), 'sent');
       continue;
     }
@@ -48,7 +49,10 @@ function settleShared(
     if (!endorsements.covers(accountId)) queueOwnPost(deps, tx, job, accountId);
   }
   continueSend(deps, tx, job.serial, (send) =>
-    [...newlySkipped].reduce((sofar, [name, code]) => skipping(sofar, name, code), counting(send, devices, result)),
+    [...newlySkipped].reduce(
+      (sofar, [name, code]) => skipping(sofar, name, code),
+      skippingDevices(tx, counting(send, devices, result), leftOut),
+    ),
   );
 }
 

@@ -34,7 +34,7 @@ const changes = shape(
     remove: accountIds,
     promote: accountIds,
   },
-  /** The first revision has the title. */
+  /** The first revision has the title, and so has each that renames the group. */
   { title: text(0, MAX_TITLE_LENGTH) },
 );
 

@@ -8,7 +8,7 @@ import type { Work } from '../../inbox/work.js';
 import { noteChangedKey } from '../../pins.js';
 import { ACCOUNT_REFUSALS } from '../contacts/directory.js';
 import type { Needs } from '../parts.js';
-import { catchUp } from './catch-up.js';
+import { catchUp, type Invitation } from './catch-up.js';
 import { blankGroup, type Replay } from './chain.js';
 import { type Fetched, fetchHistory, hasGrown } from './history.js';
 import { disputeError, mayWriteTo, stallError, unknownGroup } from './membership.js';
@@ -42,7 +42,7 @@ export class GroupSync {
     merge(deps.events.identityChanged$, deps.events.identityDecided$).subscribe(() => this.#judged.clear());
   }
 
-  /** Fetches and verifies what is new. With an `invitation`, the group may be one that we have not joined yet. */
+  /** Fetches and verifies what is new. With an `invitation` from this account, the group may be one that we have not joined yet. */
   async refresh(
     groupId: string,
     call: RelayCall,
@@ -56,7 +56,7 @@ export class GroupSync {
     const { relayHead = Infinity } = fetched;
     if (relayHead < known.head && this.deps.self.accountId in known.members)
       return this.#restore(known, relayHead, call);
-    const outcome = await this.#judge(known, fetched, call, invitation?.hash);
+    const outcome = await this.#judge(known, fetched, call, invitation && { hash: invitation.hash, isOwn: true });
     if (outcome instanceof SealstreamError) throw outcome;
     return outcome;
   }
@@ -67,7 +67,7 @@ export class GroupSync {
     let group = deps.store.read().groups.get(ref.groupId);
     if (!group?.hashes.includes(ref.hash) && deps.relay.groups)
       group = await (group ? this.refreshIfAble(group) : this.#join(ref, senderId));
-    if (!group) return undefined;
+    if (!group || group.declined) return group;
 
     const isKnown = group.hashes.includes(ref.hash);
     if (!(senderId in group.members)) {
@@ -82,6 +82,7 @@ export class GroupSync {
   /** Whether a message or an update for a group counts. One from somebody who is no member is reported. */
   async admits(ref: GroupRef, { seq, arrival: { id, sender, enqueuedAt } }: Work): Promise<boolean> {
     const group = await this.follow(ref, sender.accountId, seq);
+    if (group?.declined) return false;
     if (group && mayWriteTo(group, sender.accountId, { seq, enqueuedAt })) return !group.leftLocally;
     const message = 'A group message was refused: its sender is not a member';
     this.deps.report(new SealstreamError('NOT_A_MEMBER', message, { messageId: id }));
@@ -115,7 +116,8 @@ export class GroupSync {
       return undefined;
     }
     const fetched = await fetchHistory(this.deps, ref, 0, call);
-    const outcome = await this.#judge(blankGroup(ref.groupId, ref.key), fetched, call, ref.hash);
+    const invitation = { hash: ref.hash, isOwn: senderId === this.deps.self.accountId };
+    const outcome = await this.#judge(blankGroup(ref.groupId, ref.key), fetched, call, invitation);
     if (outcome && !(outcome instanceof SealstreamError)) return outcome;
     this.#failed.set(key, { head: fetched.head, error: outcome });
     if (outcome) throw outcome;
@@ -126,11 +128,11 @@ export class GroupSync {
     known: GroupState,
     fetched: Fetched,
     call: RelayCall,
-    invitedAt?: string,
+    invitation?: Invitation,
   ): Promise<GroupState | SealstreamError | undefined> {
     const { deps } = this;
     for (const lookedUp = new Set<string>(); ;) {
-      const replayed = await deps.store.write((tx) => catchUp(deps, tx, known, fetched, invitedAt));
+      const replayed = await deps.store.write((tx) => catchUp(deps, tx, known, fetched, invitation));
       if (!replayed || replayed instanceof SealstreamError) return replayed;
       const strangers = replayed.doubted.filter(({ accountId }) => !lookedUp.has(accountId));
       if (strangers.length === 0) return this.#conclude(known, fetched, replayed);

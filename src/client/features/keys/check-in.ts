@@ -12,13 +12,15 @@ export async function checkIn(
 ): Promise<KeyStatus> {
   const status = await relay.keys.status(call);
   clock.heard(status.time);
-  await store.write(({ settings, afterCommit }) => {
+  await store.write((tx) => {
+    const { settings, afterCommit } = tx;
     settings.set('relayTime', status.time);
     const { expiredMessageCount = 0 } = status;
     const expired = expiredMessageCount - (settings.get('expiredMessageCount') ?? 0);
     if (expired !== 0) settings.set('expiredMessageCount', expiredMessageCount);
     if (expired <= 0) return;
-    const message = `${expired} message(s) expired on the Relay unacknowledged. Any that this device had not stored are lost`;
+    const message = `${expired} message(s) expired on the Relay unacknowledged, or found the mailbox full. Any that this device had not stored are lost`;
+    events.inCommit.mailMissed.fire(tx);
     afterCommit(() => report(new SealstreamError('MESSAGE_EXPIRED', message)));
   });
   if (status.oneTimeKeyCount === 0) events.preKeysGone$.next();

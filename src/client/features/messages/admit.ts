@@ -1,10 +1,12 @@
 import { SealstreamError } from '../../../core/errors.js';
+import { readPayloadOfKind } from '../../../protocol/content.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { type JobToQueue, type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
 import { failSendOf, statusOf } from '../../outbox/sends.js';
 import { membershipError } from '../groups/membership.js';
+import { ownPresenceSecret } from '../presence/secret.js';
 import { type Draft, queueOf, UPLOADS, writeDraft } from './draft.js';
 
 export function outboxFull(): SealstreamError {
@@ -34,10 +36,12 @@ export function admit(
 ): (Send | SealstreamError)[] {
   const { self, config, store, events } = deps;
   let room = config.maxPendingSends - tx.counts.get('pending_sends');
+  const presence = config.sharePresence ? ownPresenceSecret(self, tx) : undefined;
   return drafts.map((draft) => {
     const { to, clientMessageId, sentAt } = draft;
     const group = 'groupId' in to ? tx.groups.get(to.groupId) : undefined;
-    const { tag, payload } = writeDraft(self, draft, group);
+    const mayWatch = presence && 'account' in to && !tx.blocks.has(to.accountId);
+    const { tag, payload } = writeDraft(self, draft, group, mayWatch ? presence : undefined);
 
     const earlier = tx.sends.find(clientMessageId);
     if (earlier && earlier.state !== 'failed') {
@@ -80,23 +84,27 @@ export function admit(
 /** `direct` is a message for its recipient, and `sync` the copy for this account's other devices. */
 export function messageJobs(deps: Uses<'self' | 'events' | 'report'>): Record<'direct' | 'sync', JobType> {
   const { accountId, account } = deps.self;
-  const describe = (): { application: true } => ({ application: true });
   return {
     direct: {
-      describe,
+      describe: () => ({ application: true, wakes: true }),
       needsApproval: true,
       waitsForTrust: true,
       counts: () => true,
       onGivenUp: (tx, job, error) => failSendOf(deps, tx, job, error),
       // The copy follows the message, so that our other devices never show one that was refused.
       onAccepted(tx, job) {
-        if (job.accountId === accountId || !mayHaveOtherDevices(deps, tx)) return;
+        if (job.accountId === accountId) return;
         const { serial, deadline } = job;
+        if (tx.writtenTo.add(job.accountId)) {
+          const { presence } = readPayloadOfKind('message', tx.sends.payload(serial))?.content ?? {};
+          deps.events.inCommit.firstWrittenTo.fire(tx, { accountId: job.accountId, presence });
+        }
+        if (!mayHaveOtherDevices(deps, tx)) return;
         queueJob(deps, tx, { kind: 'sync', queue: accountId, serial, deadline, accountId, name: account });
       },
     },
     sync: {
-      describe,
+      describe: () => ({ application: true }),
       // The Relay has just confirmed our device set, and no link code that was open when the job began is open still.
       onAccepted({ settings }, { createdAt }) {
         if (createdAt > (settings.get('linkOpenUntil') ?? Infinity)) settings.set('linkOpenUntil', undefined);

@@ -8,6 +8,7 @@ import { MAX_BODY_BYTES, MAX_CONTENT_TYPE_LENGTH, MAX_ID_LENGTH } from '../../..
 import type { GroupState } from '../../../store/groups.js';
 import type { Send } from '../../../store/sends.js';
 import { accountIdOf, accountName } from '../../../wire/account-name.js';
+import type { PresenceSecret } from '../../../wire/presence.js';
 import type { Body, Recipient, SendOptions } from '../../api.js';
 import type { Self } from '../../core.js';
 import { check, checkFields, type FieldRules, is } from '../../input.js';
@@ -91,7 +92,12 @@ export const queueOf = (to: Send['to']): string => conversationKey(to);
 /** Before a recipient's queue, it names the queue in which their messages wait for uploads. */
 export const UPLOADS = 'uploads:';
 
-export function writeDraft(self: Self, draft: Draft, group: GroupState | undefined): { tag: string; payload: Bytes } {
+export function writeDraft(
+  self: Self,
+  draft: Draft,
+  group: GroupState | undefined,
+  presence?: PresenceSecret,
+): { tag: string; payload: Bytes } {
   const { to, clientMessageId, sentAt, contentType, replyTo, expiresInMs, pointers: attachments } = draft;
   const { encoding, bytes } = draft.body;
   const target = 'groupId' in to ? to.groupId : to.accountId;
@@ -111,6 +117,7 @@ export function writeDraft(self: Self, draft: Draft, group: GroupState | undefin
     attachments,
     replyTo,
     expiresInMs,
+    presence,
     ...address,
   };
   return { tag, payload: writePayload({ kind: 'message', from: self.account, ...fields }, bytes) };

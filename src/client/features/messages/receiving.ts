@@ -25,7 +25,10 @@ export function receiving(
 
   /** A direct message has passed every check by now. */
   function accept(tx: Tx, received: Received<'message'>): Received<'message'> {
-    if (!config.history || received.content.group) return received;
+    const { content, arrival } = received;
+    if (content.group) return received;
+    events.inCommit.directMessageCame.fire(tx, { from: arrival.sender.accountId, content });
+    if (!config.history) return received;
     keepReceived(parts, tx, received);
     alreadyKept.add(received.arrival);
     return received;
@@ -64,7 +67,9 @@ export function receiving(
 
   async function performEphemeral(received: Received<'message'>): Promise<void> {
     const { group } = received.content;
-    if (group && !store.read().groups.get(group.groupId)?.members[received.arrival.sender.accountId])
+    const known = group && store.read().groups.get(group.groupId);
+    if (known?.declined) return;
+    if (group && !known?.members[received.arrival.sender.accountId])
       throw new SealstreamError('NOT_A_MEMBER', 'An ephemeral group message was refused: its sender is not a member');
     const value = envelopeOf(self, received);
     await hooks.run({ name: 'onEphemeral', handler: config.hooks.onEphemeral, value });

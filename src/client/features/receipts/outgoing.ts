@@ -46,7 +46,13 @@ export class OutgoingReceipts {
     connection$: Observable<ConnectionState>,
   ) {
     this.#owed = new OwedReceipts(parts);
-    parts.outbox.define({ 'sibling-receipt': { lifetimeMs: RETRY_COPY_LIFETIME_MS, waitsForTrust: true } });
+    parts.outbox.define({
+      'sibling-receipt': {
+        lifetimeMs: RETRY_COPY_LIFETIME_MS,
+        waitsForTrust: true,
+        isObsolete: ({ blocks }, { accountId }) => blocks.has(accountId),
+      },
+    });
     connection$.subscribe(({ state }) => {
       this.#isConnected = state === 'connected';
       if (state === 'reconnecting') this.#owed.clearSetAside();
@@ -178,7 +184,8 @@ export class OutgoingReceipts {
       const isMark = state === 'read' || state === 'viewed';
       this.#send(batch, isMark ? {} : { track: (attempt) => this.#track(attempt, batch) }).catch(
         // These are for connection$ and identityChanges$ to tell.
-        (error: unknown) => hasCode(error, 'RELAY_UNREACHABLE', 'UNTRUSTED_IDENTITY') || report(error),
+        (error: unknown) =>
+          hasCode(error, 'RELAY_UNREACHABLE', 'ACCOUNT_SUSPENDED', 'UNTRUSTED_IDENTITY') || report(error),
       );
     });
     return batch$;
@@ -199,6 +206,7 @@ export class OutgoingReceipts {
       clientMessageIds: batch.map(({ clientMessageId }) => clientMessageId),
       at: Math.floor(parts.runtime.wallNow()),
     };
+    if (parts.store.read().blocks.has(receipt.to.accountId)) return this.#owed.settle(batch);
     const call = parts.call();
     try {
       await firstUnlessAborted(sendReceipt(parts, receipt, call, watchers), call.signal);
@@ -207,7 +215,7 @@ export class OutgoingReceipts {
       if ((retryable && code !== 'HANDLER_FAILED') || code === 'UNTRUSTED_IDENTITY') this.#owed.putBack(batch);
       else void this.#owed.settle(batch);
       // The device that sent the messages is gone, so nobody waits for the receipt.
-      if (hasCode(error, 'UNKNOWN_DEVICE')) return;
+      if (hasCode(error, 'UNKNOWN_DEVICE', 'UNKNOWN_ACCOUNT')) return;
       throw error;
     }
     await this.#owed.settle(batch, (tx) => this.#copyToSiblings(tx, receipt));

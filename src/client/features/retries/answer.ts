@@ -12,7 +12,7 @@ import { queueControl, queueJob } from '../../outbox/jobs.js';
 import type { Needs } from '../parts.js';
 import { REPAIR_JOB } from './request.js';
 
-/** Anybody can send retry requests, so the answers that wait for one account are capped. */
+/** Anybody can send retry requests, so the answers that wait for one device are capped. */
 const MAX_WAITING_LOST_NOTICES = 10_000;
 
 /** Whether the device behind the address is still the one that the copy was made for, and still in its group. */
@@ -42,7 +42,7 @@ export function answerRetries(parts: Needs<'self' | 'clock' | 'store' | 'events'
   function answer(tx: Tx, { sender, certifiedKey }: OpenedEnvelope, { serial, ratchetKey }: RetryRequest): void {
     // Under a key that is not the pin, it may still come from a contact who reinstalled. It gets no resend.
     const isPinned = !certifiedKey || certifiedKey === tx.contacts.get(sender.accountId)?.identityKey;
-    const queue = `resends:${sender.accountId}`;
+    const queue = `resends:${sender.accountId}.${sender.deviceId}`;
     const job = { ...sender, queue, repairKey: isPinned && ratchetKey ? toBase64(ratchetKey) : undefined };
     const copy = isPinned ? tx.copies.find(sender, serial) : undefined;
     const send = copy && tx.sends.get(copy.serial);
@@ -67,6 +67,7 @@ export function answerRetries(parts: Needs<'self' | 'clock' | 'store' | 'events'
     }
     // A notice that cannot get through is not answered with yet another, or two broken peers would never stop.
     if ((isExhausted && !send) || tx.jobs.isLongerThan(queue, MAX_WAITING_LOST_NOTICES)) return;
+    if (tx.blocks.has(sender.accountId)) return;
     queueControl(parts, tx, { kind: 'lost', from: parts.self.account, serials }, [{ ...job, kind: 'lost' }]);
   }
 
@@ -77,7 +78,7 @@ export function answerRetries(parts: Needs<'self' | 'clock' | 'store' | 'events'
       ...REPAIR_JOB,
       beforeEncrypting: repair,
       hasRetryCopy: true,
-      describe: ({ sends }, { serial }) => ({ application: !!sends.get(serial) }),
+      describe: ({ sends }, { serial }) => ({ application: !!sends.get(serial), wakes: true }),
       isObsolete: (tables, { accountId, deviceId = 0, envelopeSerial = 0 }) =>
         !isBound(tables, tables.copies.find({ accountId, deviceId }, envelopeSerial)),
     },

@@ -28,9 +28,10 @@ export function requestRetries(parts: Needs<'engine' | 'store' | 'events' | 'rep
   /** Committing the request is the envelope's work. */
   function request(tx: Tx, { sender, serial, ciphertext, application }: OpenedEnvelope, relayId: string): void {
     const { accountId, deviceId } = sender;
+    if (tx.blocks.has(accountId)) return;
     const written = engine.writeRetryRequest(ciphertext, serial, deviceId);
     if (!written) return tx.afterCommit(() => report(illFormedCiphertext()));
-    const job = { kind: 'retry-request', queue: `requests:${accountId}`, serial: store.nextSerial() };
+    const job = { kind: 'retry-request', queue: `requests:${accountId}.${deviceId}`, serial: store.nextSerial() };
     queueJob(parts, tx, { ...job, ...sender, payload: toBase64(written), replaces: [serial] });
     if (application) tx.requested.add(envelopeKey(sender, serial), relayId, tx.stamp);
     const message = `A message from ${nameOf(tx, accountId)} could not be decrypted. They have been asked to send it again`;
@@ -56,7 +57,7 @@ export function requestRetries(parts: Needs<'engine' | 'store' | 'events' | 'rep
     'retry-request': {
       ...REPAIR_JOB,
       pauseMs: RETRY_REQUEST_PAUSE_MS,
-      describe: () => ({ isRetryRequest: true }),
+      describe: () => ({ isRetryRequest: true, wakes: true }),
       onGivenUp(tx, { seq, accountId, deviceId = 0, replaces = [] }, { code }) {
         tx.jobs.delete(seq);
         giveUpOn(tx, { accountId, deviceId }, replaces, `could not be asked for it (${code})`);

@@ -2,7 +2,6 @@ import { combineLatest, count, filter, map, type Observable, type Subject, takeU
 import type { Sessions } from '../../../bridge/page-requests.js';
 import type { Session } from '../../../bridge/page-session.js';
 import { remoteClient } from '../../../bridge/remote-client.js';
-import type { Client } from '../../../client/api.js';
 import type { FullClient } from '../../../client/members.js';
 import type { SealstreamError } from '../../../core/errors.js';
 import { storeLocked } from '../shared-store.js';
@@ -38,6 +37,13 @@ export function pageClient(first: Session, parts: PageParts): FullClient {
   const bridged = { ...remote };
   sessions$.pipe(filter((session) => !!session && isReceiving)).subscribe(() => bridged.startRelaySubscription());
 
+  function closeFrom(isCalledByHook: boolean): Promise<void> {
+    isClosing = true;
+    const closed = close();
+    // Closing waits for the hook that is running, so that hook cannot wait for it.
+    return isCalledByHook ? Promise.resolve() : closed;
+  }
+
   return Object.assign(remote, {
     consume: (handler) => bridged.consume(typeof handler === 'function' ? appCode.asConsumer(handler) : handler),
     diagnostics$: combineLatest([bridged.diagnostics$, isPersistent$]).pipe(
@@ -48,11 +54,10 @@ export function pageClient(first: Session, parts: PageParts): FullClient {
     startRetryRequestSubscription: setting(true, () => bridged.startRelaySubscription()),
     stopRelaySubscription: setting(false, () => bridged.stopRelaySubscription()),
     stop: setting(false, () => bridged.stop()),
-    close() {
-      isClosing = true;
-      const closed = close();
-      // Closing waits for the hook that is running, so that hook cannot wait for it.
-      return appCode.calling === undefined ? closed : Promise.resolve();
+    deleteAccount() {
+      const isCalledByHook = appCode.calling !== undefined;
+      return bridged.deleteAccount().then(() => closeFrom(isCalledByHook));
     },
-  } satisfies Partial<Client>);
+    close: () => closeFrom(appCode.calling !== undefined),
+  } satisfies Partial<FullClient>);
 }

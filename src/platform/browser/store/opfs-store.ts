@@ -1,5 +1,6 @@
 import type { Database, SAHPoolUtil } from '@sqlite.org/sqlite-wasm';
 import { defer, firstValueFrom } from 'rxjs';
+import { accountDeleted } from '../../../client/deletion.js';
 import { SealstreamError } from '../../../core/errors.js';
 import type { Sql } from '../../../store/sql.js';
 import type { OpenStore } from '../../../store/store.js';
@@ -65,6 +66,8 @@ export async function openOpfsStore(
       database.close();
       pool.pauseVfs();
     });
+    // Another tab has deleted the account, and this one must not register the name anew.
+    if (mustExist && !sql.get("SELECT 1 FROM settings WHERE name IN ('enrolment', 'deletion')")) throw accountDeleted();
     return { ...sql, files: opfsFiles(await (await opfsRoot()).getDirectoryHandle(idOfStore(name))) };
   } catch (error) {
     throw storeError(sqlite, error);

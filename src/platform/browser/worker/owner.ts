@@ -1,5 +1,7 @@
 import {
+  count,
   defer,
+  delay,
   endWith,
   filter,
   ignoreElements,
@@ -27,6 +29,9 @@ import { forOwner, type Tab } from './other-tabs.js';
 import type { Page, PageFunctions } from './page-functions.js';
 import { workerPlatform } from './platform.js';
 
+/** A client closes by itself when its account is deleted. The tab that asked for that gets its answer meanwhile. */
+const LAST_ANSWER_MS = 250;
+
 export interface Ownership {
   readonly page: Page;
   readonly functions: PageFunctions;
@@ -36,7 +41,7 @@ export interface Ownership {
   readonly otherTabs: (serve: (tab: Tab) => Observable<unknown>) => Observable<never>;
 }
 
-/** Opens the client and serves it. It emits when the page can connect, and completes when the page has closed it. */
+/** Opens the client and serves it. It emits when the page can connect, and completes when it is closed. */
 export function own({ page, functions, options, openStore, otherTabs }: Ownership): Observable<true> {
   const online$ = new Subject<unknown>();
   const consumed$ = new Subject<unknown>();
@@ -81,9 +86,10 @@ export function own({ page, functions, options, openStore, otherTabs }: Ownershi
           functions.withinCall(request.hook, () => served(request, followUps$).subscribe(subscriber)),
         );
 
+    const deleted$ = client.connection$.pipe(count(), delay(LAST_ANSWER_MS));
     // The other tabs are let go first, since closing the client would complete their observables.
     const closed$ = otherTabs(serveTab).pipe(
-      takeUntil(close$),
+      takeUntil(merge(close$, deleted$)),
       endWith(undefined),
       switchMap(() => client.close()),
     );

@@ -1,0 +1,37 @@
+import { SECOND_MS } from '../../../core/durations.js';
+import { conversationKey } from '../../../protocol/ids.js';
+import { isInForce } from '../../../store/blocks.js';
+import type { GroupState } from '../../../store/groups.js';
+import type { Tables } from '../../../store/tables.js';
+import { accountIdOf } from '../../../wire/account-name.js';
+import type { DatedRevision } from './chain.js';
+
+/** A block is dated by our idea of the Relay's clock. */
+const CLOCK_TOLERANCE_MS = 5 * SECOND_MS;
+
+const adds = ({ add }: DatedRevision, accountId: string): boolean =>
+  add.some(({ account }) => accountIdOf(account) === accountId);
+
+/** The last revision that took an account from outside the group to inside. A demotion is none. */
+export function lastJoining(
+  before: GroupState,
+  applied: readonly DatedRevision[],
+  accountId: string,
+): DatedRevision | undefined {
+  let isMember = accountId in before.members;
+  let joining: DatedRevision | undefined;
+  for (const revision of applied) {
+    const isAdded = adds(revision, accountId);
+    if (isAdded && !isMember) joining = revision;
+    isMember = isAdded || (isMember && !revision.remove.includes(accountId));
+  }
+  return joining;
+}
+
+/** Whether the group, or the admin who added us, was blocked by then. A block does not end an earlier membership. */
+export function isAgainstBlock({ blocks }: Tables, groupId: string, { signer, at }: DatedRevision): boolean {
+  return [signer.accountId, conversationKey({ groupId })].some((key) => {
+    const times = blocks.get(key);
+    return !!times && isInForce(times) && at >= times.blockedAt - CLOCK_TOLERANCE_MS;
+  });
+}
