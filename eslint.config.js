@@ -32,7 +32,7 @@ const LAYERS = {
   bridge: ['core', 'operators', 'wire', 'client'],
   angular: ['core', 'wire', 'protocol', 'client', 'bridge'],
   testing: ['core', 'operators', 'wire', 'mailbox', 'transport', 'engine', 'store', 'client', 'platform', 'relay'],
-  cli: ['disk', 'wire', 'entries'],
+  cli: ['core', 'disk', 'wire', 'transport', 'platform', 'entries'],
 };
 /** Only these may name Node or a native module. All else bundles for a browser with no polyfill. */
 const NODE_ONLY = [

@@ -24,6 +24,7 @@ export interface AccountFlags {
   passphraseFile?: string;
   jwtFile?: string;
   linkCodeFile?: string;
+  deviceName?: string;
   trust?: string;
   reject?: string;
   /** Why the command line may have named the account by accident. */
@@ -35,7 +36,7 @@ export interface Session {
   readonly storePath: string;
   /** Ctrl-C or SIGTERM. */
   readonly interrupted$: Observable<void>;
-  /** Errors when the Relay has ended this device's connection for good. */
+  /** Errors when the Relay has ended this device's connection, and a retry would not help. */
   readonly dismissed$: Observable<never>;
   /** An error's message, and what to do about it on the command line. */
   readonly explain: (error: unknown) => string;
@@ -53,16 +54,17 @@ const OUTBOX_WAIT_MS = 5000;
 const DISMISSALS: Partial<Record<string, string>> = {
   replaced: 'A copy of this store has connected from elsewhere',
   revoked: 'This device was removed from its account',
+  'account-suspended': "The Relay's operator has suspended this account",
   'upgrade-required': 'The Relay needs a later release of sealstream',
 };
 
 /** Throws for what can be nobody's name. */
-export function recipientOf(text: string): Recipient {
+export function recipientOf(text: string, action = 'write to'): Recipient {
   if (text.startsWith('group:')) return { groupId: text.slice('group:'.length).trim() };
   try {
     return accountName(text);
   } catch (cause) {
-    throw new Error(`Cannot write to ${quoted(text)}: ${messageOf(cause)}`, { cause });
+    throw new Error(`Cannot ${action} ${quoted(text)}: ${messageOf(cause)}`, { cause });
   }
 }
 
@@ -84,7 +86,7 @@ function whyUnreachable({ cause }: SealstreamError): string {
     : why;
 }
 
-function explanation(error: unknown, { relayUrl }: AccountFlags, storePath: string): string {
+export function explanation(error: unknown, { relayUrl }: Pick<AccountFlags, 'relayUrl'>, storePath = ''): string {
   if (!(error instanceof SealstreamError)) return messageOf(error);
   const { code, message } = error;
   const advice: Partial<Record<string, string>> = {
@@ -126,15 +128,20 @@ export function outboxEmptied({ client, interrupted$ }: Session): Promise<unknow
   return firstValueFrom(race(empty$, interrupted$, timer(OUTBOX_WAIT_MS)), { defaultValue: undefined });
 }
 
+export const storePathOf = ({ store, account, relayUrl }: AccountFlags): string =>
+  store ?? defaultStorePath(account, relayUrl);
+
 /** Runs a command on the account's client, and closes the client however the command ends. */
 export async function withAccount(
   flags: AccountFlags,
   { autoStart, stay, notify = complain }: SessionOptions,
   command: (session: Session) => Promise<void>,
 ): Promise<void> {
-  const storePath = flags.store ?? defaultStorePath(flags.account, flags.relayUrl);
+  const storePath = storePathOf(flags);
   const explain = (error: unknown): string => explanation(error, flags, storePath);
-  const log = (_fields: unknown, message: string): void => notify(message);
+  // A command that takes no messages leaves them for `receive`.
+  const log = ({ code }: { code?: string }, message: string): void =>
+    code === 'NO_CONSUMER' ? undefined : notify(message);
   const key = secret('passphrase', flags.passphraseFile);
   const jwt = secret('jwt', flags.jwtFile)?.trim();
   const linkCode = secret('link-code', flags.linkCodeFile);
@@ -146,6 +153,7 @@ export async function withAccount(
       relayUrl: flags.relayUrl,
       store: sqliteStore(storePath, key === undefined ? {} : { key }),
       linkCode,
+      deviceName: flags.deviceName,
       getIdentityAssertion: jwt ? () => Promise.resolve(jwt) : undefined,
       autoStart,
       handlerTimeoutMs: LONGEST_TIMER_MS,
@@ -155,7 +163,7 @@ export async function withAccount(
     await trustByName(client, flags);
     watchIdentities(client, flags, notify);
     const dismissed$ = client.connection$.pipe(
-      filter(({ state, reason }) => state === 'stopped' && reason !== undefined && reason in DISMISSALS),
+      filter(({ reason }) => reason !== undefined && reason in DISMISSALS),
       map(({ reason = '' }) => {
         throw new Error(DISMISSALS[reason]);
       }),

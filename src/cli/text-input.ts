@@ -22,7 +22,7 @@ export function messageId(text: string): string {
   return text;
 }
 
-export function contentType(text: string): string {
+export function plainText(text: string): string {
   const slip = slipIn(text);
   if (slip) throw new InvalidArgumentError(`It ${slip}.`);
   return text;
