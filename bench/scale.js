@@ -1,10 +1,11 @@
-// npm run bench:scale -- [sockets] [postgres] [groups] [start]
+// npm run bench:scale -- [sockets] [presence] [postgres] [groups] [start]
 // Figures with no baseline. `postgres` needs BENCH_POSTGRES_URL, the URL of an empty database.
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { firstValueFrom, Subject } from 'rxjs';
+import { firstValueFrom, lastValueFrom, Subject, take } from 'rxjs';
 import { createClient, memoryStore } from 'sealstream';
 import { hostedMailbox, subscribeMailbox } from 'sealstream/mailbox';
 import { Agent, fetch } from 'undici';
@@ -16,6 +17,7 @@ import { inFolder, startRelayProcess, withRelay } from './processes.js';
 import { postBurst, wireDevice } from './wire-device.js';
 
 const SOCKETS = 10_000;
+const WATCHES = 20;
 const ms = (value) => `${Number(value.toPrecision(3))} ms`;
 const perSecond = (value) => `${Number(value.toPrecision(3)).toLocaleString('en-US')}/s`;
 
@@ -62,6 +64,53 @@ async function sockets(folder) {
   await restart();
   console.log(`All back after a restart: ${ms(await medianMs(1, () => untilConnected(url, SOCKETS)))}`);
   subscriptions.forEach((subscription) => subscription.unsubscribe());
+  await relay.stop();
+}
+
+/** Each socket shares its presence, and watches the 20 after it. */
+async function presence(folder) {
+  const database = join(folder, 'relay.db');
+  let relay = await startRelayProcess(database);
+  const devices = [];
+  await outstanding(50, SOCKETS, async (index) => (devices[index] = await wireDevice(relay.url, `watcher ${index}`)));
+  await relay.stop();
+  relay = await startRelayProcess(database);
+  const before = await metric(relay.url, 'process_resident_memory_bytes');
+
+  const online$ = new Subject();
+  const sockets = [];
+  const secret = Buffer.alloc(16).toString('base64');
+  const share = (index) => sockets[index].send(JSON.stringify({ type: 'share-presence', secret, version: 0 }));
+  const untilOnline = (count) => lastValueFrom(online$.pipe(take(count)));
+  async function connect(index) {
+    const protocols = ['sealstream.v1', `sealstream.auth.${devices[index].token}`];
+    const socket = (sockets[index] = new WebSocket(`${relay.url.replace('http', 'ws')}/v1/mailbox/connect`, protocols));
+    socket.on('message', (data) => {
+      const { accounts = [] } = String(data) === 'pong' ? {} : JSON.parse(data);
+      for (const { state } of accounts) if (state === 'online') online$.next();
+    });
+    await once(socket, 'open');
+    const watched = Array.from({ length: WATCHES }, (_, step) => devices[(index + step + 1) % SOCKETS]);
+    const add = watched.map(({ accountId }) => ({ accountId, secret }));
+    socket.send(JSON.stringify({ type: 'watch', add, remove: [] }));
+  }
+  const pings = setInterval(
+    () => sockets.forEach((socket) => socket.readyState === WebSocket.OPEN && socket.send('ping')),
+    30_000,
+  );
+
+  // Those that are timed come online later, one at a time.
+  const isLate = (index) => index % 20 === 0;
+  const early = untilOnline(SOCKETS * WATCHES * (19 / 20));
+  const arrive = (index) => connect(index).then(() => isLate(index) || share(index));
+  const settled = await medianMs(1, () => Promise.all([early, outstanding(200, SOCKETS, arrive)]));
+  const shown = await medianMs(SOCKETS / 20, (index) => Promise.all([untilOnline(WATCHES), share(index * 20)]));
+  await sleep(40_000);
+  const kibEach = ((await metric(relay.url, 'process_resident_memory_bytes')) - before) / SOCKETS / 1024;
+  console.log(`${SOCKETS} sockets that each watch ${WATCHES}: ${kibEach.toFixed(1)} KiB resident each`);
+  console.log(`All connected and told: ${ms(settled)}. One more online, until its watchers know: ${ms(shown)}`);
+  clearInterval(pings);
+  sockets.forEach((socket) => socket.terminate());
   await relay.stop();
 }
 
@@ -134,8 +183,8 @@ function start(folder) {
   });
 }
 
-const parts = { sockets, postgres, groups, start };
-const names = process.argv.length > 2 ? process.argv.slice(2) : ['sockets', 'groups', 'start'];
+const parts = { sockets, presence, postgres, groups, start };
+const names = process.argv.length > 2 ? process.argv.slice(2) : ['sockets', 'presence', 'groups', 'start'];
 for (const name of names) {
   if (!(name in parts)) throw new Error(`Choose among: ${Object.keys(parts).join(', ')}`);
   await inFolder(parts[name]);

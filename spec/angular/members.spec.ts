@@ -64,7 +64,8 @@ describe('the table of members', () => {
           client instanceof SealstreamService ? [...OWN.filter((name) => name !== 'close'), ...SIGNALS] : OWN;
         expect(namesOf(client)).to.have.members([...MEMBER_NAMES, ...others]);
 
-        for (const name of MEMBER_NAMES) {
+        // It closes the client, so it goes last.
+        for (const name of [...MEMBER_NAMES.filter((each) => each !== 'deleteAccount'), 'deleteAccount']) {
           const member = memberOf(client, name);
           expect(await observedKind(member), name).to.equal(listedKind(MEMBERS[name]));
           if (MEMBERS[name].kind !== 'state' || !isObservable(member)) continue;

@@ -36,6 +36,20 @@ describe('sealstream/angular/testing', () => {
     [controller, service] = [TestBed.inject(SealstreamTestingController), TestBed.inject(SealstreamService)];
   });
 
+  it('scripts presence, and records blocks, changes of role and the deletion of the account', async () => {
+    const states = lastValueFrom(service.presence('Alice').pipe(take(2), toArray()));
+    await Promise.all([service.block('Mallory'), service.block({ groupId: 'spam' }), service.unblock('mallory')]);
+    controller.setPresence('alice', { state: 'online' });
+    expect(await states).to.eql([{ state: 'unknown' }, { state: 'online' }]);
+    expect([controller.blocked, await firstValueFrom(service.blocked$)]).to.eql(Array(2).fill([{ groupId: 'spam' }]));
+
+    const { groupId } = await service.groups.create({ title: 'Hike', members: ['alice'] });
+    await Promise.all([service.groups.rename(groupId, 'Walk'), service.groups.promote(groupId, ['alice'])]);
+    expect(await service.groups.demote(groupId, ['bob'])).to.deep.include({ title: 'Walk', admins: ['alice'] });
+    await service.deleteAccount();
+    expect([controller.isAccountDeleted, (await failureOf(service.block('x'))).code]).to.eql([true, 'CLIENT_CLOSED']);
+  });
+
   it('serves the files that the test gives it, and checks those that are sent', async () => {
     const file = new File(['hello'], 'note.txt', { type: 'text/plain' });
     const attachment = controller.attachment(file);

@@ -26,7 +26,13 @@ function hostile(types: string[], fields: object) {
   return fc.oneof({ arbitrary: text, weight: 30 }, truncated, nested, fc.string(), fc.anything());
 }
 
-const names = [...MEMBER_NAMES, 'consume', 'close', 'constructor', '__proto__'];
+const names = [
+  ...MEMBER_NAMES.filter((name) => name !== 'deleteAccount'),
+  'consume',
+  'close',
+  'constructor',
+  '__proto__',
+];
 const fromPage = hostile(['hello', 'pong', 'request', 'request', 'request', 'cancel', 'credit', 'done'], {
   name: mostly(fc.constantFrom(...names)),
   args: mostly(fc.array(json, { maxLength: 3 })),

@@ -14,7 +14,7 @@ const KEY = new Uint8Array(32).fill(1);
 
 /** Text that stays readable under a key: who, when and how much. A new text column goes here, or in `secrets.ts`. */
 const IN_THE_CLEAR =
-  /\.(\w+_id|name|account|channel|envelope|near|retried_by|queue|state|reader|identity_key|replaces|conversation|subject|version|sent_as|words)$|^(parked\.message|distributions\.record|conversations\.key)$/;
+  /\.(\w+_id|name|account|channel|envelope|near|retried_by|queue|state|reader|identity_key|replaces|conversation|subject|version|sent_as|told|words)$|^(parked\.message|distributions\.record|(conversations|blocks)\.key)$/;
 
 describe("a browser's store with a key", () => {
   let sqlite: Sqlite;

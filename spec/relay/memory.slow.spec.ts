@@ -49,6 +49,22 @@ describe("The Relay's heap", () => {
     expect(grown).to.be.below(LEVEL_BYTES);
   });
 
+  it('is level across 100,000 watches, each of another account', async () => {
+    const relay = await virtualRelay(later);
+    const [bob, secret] = [await relay.join('bob'), Buffer.alloc(16).toString('base64')];
+    const grown = await growth(1000, async () => {
+      const socket = await relay.connect(bob);
+      await socket.say({ type: 'share-presence', secret, version: 0 });
+      await socket.say({
+        type: 'watch',
+        add: numbered(100).map(() => ({ accountId: randomUUID(), secret })),
+        remove: [],
+      });
+      expect(socket.reports[0].accounts).to.have.length(100);
+    });
+    expect(grown).to.be.below(LEVEL_BYTES);
+  });
+
   it('is level across 10,000 reconnects', async () => {
     const relay = await serve(later);
     const devices = await Promise.all(numbered(20).map((name) => join(relay.transport, name)));

@@ -54,6 +54,19 @@ describe('Two Relay nodes on PostgreSQL', () => {
     expect(await newer.closed).to.equal(4403);
   });
 
+  it('[U3] [U4] carry presence and a suspension between them', async () => {
+    const secret = Buffer.alloc(16).toString('base64');
+    const [watcher, watched] = [await connect(one.url, alice), await connect(two.url, bob)];
+    watcher.ws.send(JSON.stringify({ type: 'watch', add: [{ accountId: bob.accountId, secret }], remove: [] }));
+    await watcher.presence(1);
+    watched.ws.send(JSON.stringify({ type: 'share-presence', secret, version: 0 }));
+    await watcher.presence(2);
+    await one.accounts.suspend('bob');
+    expect([await watched.closed, await refusalOf(bob.pull())]).to.eql([4423, '423 ACCOUNT_SUSPENDED']);
+    await two.accounts.remove('bob');
+    expect((await watcher.presence(3)).map(({ state }) => state)).to.eql(['unknown', 'online', 'unknown']);
+  });
+
   it('let no cursor or socket skip a message under concurrent commits, and never deadlock', async () => {
     const laptop = await bob.link();
     const socket = await connect(one.url, laptop, { acknowledging: true });

@@ -68,7 +68,7 @@ describe('startRelay', () => {
     expect(await call(httpTransport(`${url}/v1/chat`), 'connection')).to.eql({
       protocolVersion: 1,
       endpoint,
-      features: ['deliver-within', 'attachments'],
+      features: ['deliver-within', 'attachments', 'presence', 'device-names', 'account-deletion'],
     });
   });
 

@@ -51,14 +51,14 @@ export function assemble(
     ...features,
     ...{ activity, mailbox, connection$, online$, inbox },
     dropConnections: () => network.release(),
-    finish: async () => (deletion.stage === 'accepted' ? eraseStore() : undefined),
+    finish: () => deletion.finish(),
     release() {
       closeStore();
       released$.next();
       for (const part of [inbox.consumer, events, faults]) part.complete();
     },
   });
-  const deletion: Deletion = new Deletion(core, features, lifecycle);
+  const deletion: Deletion = new Deletion(core, features, lifecycle, eraseStore);
 
   keepTidy(core, lifecycle.isRunning$, tidyStore).pipe(takeUntil(lifecycle.closed$)).subscribe();
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));
@@ -76,6 +76,7 @@ export function assemble(
   online$.pipe(takeUntil(released$)).subscribe(() => mailbox.reconnectNow());
 
   function readyToSend(): void {
+    lifecycle.checkOpen();
     if (deletion.stage) throw new SealstreamError('ACCOUNT_DELETED', 'This account is being deleted');
     // A sealed post needs no token, so the Relay cannot refuse it for us.
     if (status.connection$.value.reason === 'revoked')

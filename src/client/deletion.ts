@@ -21,6 +21,7 @@ export const accountDeleted = (): SealstreamError =>
 export class Deletion {
   #stage: 'begun' | 'accepted' | undefined;
   #failures = 0;
+  #erased: Promise<void> | undefined;
   #retry = Subscription.EMPTY;
   readonly #attempt = shared((call: RelayCall) => this.#run(call));
 
@@ -28,6 +29,7 @@ export class Deletion {
     private readonly deps: Uses<'runtime' | 'store' | 'relay' | 'call'>,
     private readonly features: Pick<Features, 'outbox' | 'admitted' | 'leaveGroups'>,
     private readonly lifecycle: Lifecycle,
+    private readonly eraseStore: () => Promise<void>,
   ) {
     this.#stage = deps.store.read().settings.get('deletion');
   }
@@ -54,6 +56,11 @@ export class Deletion {
     }
   }
 
+  /** The last step of any `close()`, which it does not fail. */
+  async finish(): Promise<void> {
+    if (this.#stage === 'accepted') await (this.#erased = this.eraseStore()).catch(() => undefined);
+  }
+
   async #run(call: RelayCall): Promise<void> {
     const { runtime, relay } = this.deps;
     const { features, lifecycle } = this;
@@ -74,6 +81,7 @@ export class Deletion {
     });
     await this.#reach('accepted');
     await lifecycle.close();
+    await this.#erased;
   }
 
   async #reach(stage: 'begun' | 'accepted'): Promise<void> {

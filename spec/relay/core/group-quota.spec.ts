@@ -60,7 +60,7 @@ describe("the Relay's quota of group changes", () => {
     const [alice, bob, carol] = await start();
     const group = await createGroup(alice, [bob]);
     const changes: [any, object, number][] = [
-      [alice, {}, 2048],
+      [alice, {}, 2048 + 4096],
       [alice, { added: [carol], promoted: [carol] }, 2048 + 1024 + 128],
       [bob, { removed: [bob] }, 2048 + 128],
     ];

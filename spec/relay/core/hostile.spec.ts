@@ -40,11 +40,14 @@ function corruptions(valid) {
   );
 }
 
+const SECRET = 'A'.repeat(22) + '==';
+const adminToken = 't'.repeat(32);
+
 describe('A Relay with a hostile client', () => {
   const later = cleanUps();
   let relay, mallory, alice, bob;
   beforeEach(async () => {
-    relay = await virtualRelay(later);
+    relay = await virtualRelay(later, { adminToken });
     [mallory, alice, bob] = [await relay.join('mallory'), await relay.join('alice'), await relay.join('bob')];
     await alice.send(bob, ['before']);
   });
@@ -85,15 +88,24 @@ describe('A Relay with a hostile client', () => {
       changeGroup: { groupId, number: 2, revision: 'AAAA', added: [accountId], removed: [], promoted: [accountId] },
       groupHistory: { groupId, after: 0 },
       endorseGroup: { groupId },
+      updatePresence: { secret: SECRET, version: 1, shares: true },
+      deleteAccount: {},
+      ...Object.fromEntries(['suspend', 'resume', 'remove', 'freeName'].map((name) => [name, { account: 'target' }])),
     };
   }
 
   it('answers every corruption of every request with a well-formed success or a coded 4xx', async () => {
     const valid = await validRequests();
-    for (const [name, { method, path, response }] of Object.entries(routes)) {
+    for (const [name, { method, path, access, response }] of Object.entries(routes)) {
       if (method === 'GET') continue;
+      const { token } = name === 'deleteAccount' ? await relay.join('leaver') : mallory;
       const isAnsweredWell = fc.asyncProperty(corruptions(valid[name]), async (body) => {
-        const { status, body: answer } = await relay.transport(method, path, body, mallory.token);
+        const { status, body: answer } = await relay.transport(
+          method,
+          path,
+          body,
+          access === 'admin' ? adminToken : token,
+        );
         expect(status, `${path}: ${answer}`).to.be.below(500);
         expect((status === 200 ? response : errorResponse).is(JSON.parse(answer)), path).to.be.true;
       });
@@ -121,6 +133,8 @@ describe('A Relay with a hostile client', () => {
       corruptions({ type: 'acknowledge', messageIds }),
       corruptions({ type: 'acknowledge-receipts', receiptIds: ['9'.repeat(43)] }),
       corruptions({ type: 'ephemeral-accepted', messageId: 'x' }),
+      corruptions({ type: 'share-presence', secret: SECRET, version: 1 }),
+      corruptions({ type: 'watch', add: [{ accountId: bob.accountId, secret: SECRET }], remove: [alice.accountId] }),
     );
     const survives = fc.asyncProperty(frames, async (frame) => {
       const socket = await relay.connect(mallory);

@@ -90,17 +90,34 @@ describe('Relay posts', () => {
     expect(textsOf((await bob.pull()).messages)).to.eql([largest]);
   });
 
-  it('[F17] refuses a post to a full mailbox, sealed or not, for all the devices, and evicts nothing', async () => {
+  it('[F17] refuses a post for which no device has room, sealed or not, and evicts nothing', async () => {
     await start({ limits: { mailboxMessages: 3, mailboxBytes: 100 } });
     const all = [bob, await bob.link()];
     const results = await alice.send(all, ['a', 'b'.repeat(100), 'c', 'd', 'e']);
     expect(codesOf(results)).to.eql([undefined, 'MAILBOX_FULL', undefined, undefined, 'MAILBOX_FULL']);
     expect(textsOf((await bob.drain()).messages)).to.eql(['a', 'c', 'd']);
-    const post = postTo(all, 'f'.repeat(100));
-    expect(codesOf((await sealed([post])).results)).to.eql(['MAILBOX_FULL']);
+    expect(codesOf((await sealed([postTo(all, 'f'.repeat(101))])).results)).to.eql(['MAILBOX_FULL']);
     expect(textsOf((await all[1].drain()).messages)).to.eql(['a', 'c', 'd']);
-    expect((await bob.pull()).messages).to.eql([]);
-    expect((await sealed([post])).results).to.eql([{ duplicate: false, expiresAt }]);
+    expect((await bob.call('keyStatus')).expiredMessageCount).to.equal(0);
+  });
+
+  it('[U6] accepts a post if one device has room, names the others, and counts what they missed once', async () => {
+    await start({ limits: { mailboxMessages: 1 } });
+    const laptop = await bob.link();
+    await alice.send([bob, laptop], ['a']);
+    await bob.drain();
+    const post = postTo([bob, laptop], 'b');
+    expect((await sealed([post])).results).to.eql([{ duplicate: false, expiresAt, leftOut: [2] }]);
+    expect((await sealed([post])).results).to.eql([{ duplicate: true, expiresAt, leftOut: [2] }]);
+    expect(codesOf(await alice.send(laptop, ['c'], { partial: true }))).to.eql(['MAILBOX_FULL']);
+
+    for (const [device, texts, missed] of [
+      [bob, ['b'], 0],
+      [laptop, ['a'], 1],
+    ]) {
+      expect(textsOf((await device.drain()).messages)).to.eql(texts);
+      expect((await device.call('keyStatus')).expiredMessageCount).to.equal(missed);
+    }
   });
 
   it('passes an ephemeral post to connected devices only, and stores nothing of it', async () => {

@@ -15,7 +15,9 @@ describe('Relay registration', () => {
     const { trustRoot } = alice;
     expect(await alice.register()).to.include({ deviceId: 1, trustRoot });
     expect(await refusalOf(relay.join(' STRASSE '))).to.equal('409 ACCOUNT_EXISTS');
-    expect((await alice.call('listDevices')).devices).to.eql([{ deviceId: 1, createdAt: START }]);
+    expect((await alice.call('listDevices')).devices).to.eql([
+      { deviceId: 1, createdAt: START, lastSeenAt: Date.UTC(2030, 0, 1) },
+    ]);
   });
 
   it('gives a name to one of several who want it at once', async () => {
@@ -128,7 +130,11 @@ describe('Relay registration', () => {
       const name = 'ann\u00a0lee';
       const old = relay.newDevice(name);
       await relay.storage.write(async (tx) => {
-        await tx.all("INSERT INTO accounts VALUES (?, ?, '', 0, 1, NULL)", old.accountId, old.identityKey);
+        await tx.all(
+          "INSERT INTO accounts VALUES (?, ?, '', 0, 1, NULL, NULL, NULL, NULL)",
+          old.accountId,
+          old.identityKey,
+        );
         await tx.all(
           'INSERT INTO devices VALUES (99, ?, 1, ?, 1, 0, 0, 0, 0, 0, 0, NULL)',
           old.accountId,

@@ -10,7 +10,7 @@ describe('Relay storage', () => {
   beforeEach(async () => (storage = await openStorage()));
   afterEach(() => storage.close());
 
-  const put = (tx, id, acceptedAt = 1) => tx.insert(acceptedPosts, [{ id, acceptedAt, expiresAt: 2 }]);
+  const put = (tx, id, acceptedAt = 1) => tx.insert(acceptedPosts, [{ id, acceptedAt, expiresAt: 2, leftOut: null }]);
   const stored = async () => (await storage.all('SELECT id FROM accepted_posts ORDER BY id')).map(({ id }) => id);
   const nextEvent = () => firstValueFrom(storage.events$.pipe(filter(({ type }) => type !== 'eventsMissed')));
 

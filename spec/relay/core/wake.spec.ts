@@ -66,6 +66,32 @@ describe('The wake webhook', () => {
     expect(secondsOfCalls()).to.eql([101]);
   });
 
+  it('[U5] is not called for mail that can wait, until other mail comes', async () => {
+    await alice.send(bob, ['receipt'], { wake: false });
+    await pass(40);
+    await alice.post(postTo(bob, 'hi', { wake: true }), postTo(bob, 'receipt', { wake: false }));
+    await pass(5);
+    await alice.send(bob, ['receipt'], { wake: false });
+    await pass(70);
+    expect(secondsOfCalls()).to.eql([41]);
+  });
+
+  it('[U5] is not called for what is left once the mail that wakes is acknowledged', async () => {
+    await alice.post(postTo(bob, 'hi'), postTo(bob, 'receipt', { wake: false }));
+    await bob.acknowledge({ messages: (await bob.pull()).messages.slice(0, 1) });
+    await pass(3);
+    expect(calls).to.eql([]);
+  });
+
+  it('[U4] is called for a suspended account only when it is resumed', async () => {
+    await relay.core.accounts.suspend('bob');
+    await alice.send(bob, ['hi']);
+    await pass(10);
+    await relay.core.accounts.resume('bob');
+    await pass(2);
+    expect(secondsOfCalls()).to.eql([11]);
+  });
+
   it('is not called for mail that was pulled in time, or for an ephemeral message', async () => {
     await alice.post(postTo(bob, 'hi'), postTo(bob, 'typing', { ephemeral: true }));
     await bob.drain();

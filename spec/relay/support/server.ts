@@ -44,11 +44,11 @@ export async function serve(later, options = {}) {
 export async function connect(url, device, { acknowledging = false, ...options } = {}) {
   const protocols = ['sealstream.v1', `sealstream.auth.${device.token}`];
   const ws = new WebSocket(`${url.replace('http', 'ws')}/v1/mailbox/connect`, protocols, options);
-  const got: any = { 'durable-message': [], 'ephemeral-message': [], 'delivery-receipt': [], pong: [] };
+  const got: any = { 'durable-message': [], 'ephemeral-message': [], 'delivery-receipt': [], presence: [], pong: [] };
   const closed = new Promise((resolve) => ws.on('close', resolve));
   ws.on('error', () => {}).on('message', (data) => {
     const frame = String(data) === 'pong' ? { type: 'pong' } : JSON.parse(String(data));
-    got[frame.type].push(...(frame.receipts ?? [frame.message]));
+    got[frame.type].push(...(frame.receipts ?? frame.accounts ?? [frame.message]));
     if (acknowledging && frame.type === 'durable-message') {
       ws.send(JSON.stringify({ type: 'acknowledge', messageIds: [frame.message.messageId] }));
     }
@@ -65,6 +65,7 @@ export async function connect(url, device, { acknowledging = false, ...options }
     messages: (count) => next('durable-message', count),
     ephemerals: (count) => next('ephemeral-message', count),
     receipts: (count) => next('delivery-receipt', count),
+    presence: (count) => next('presence', count),
     pongs: (count) => next('pong', count),
   };
 }

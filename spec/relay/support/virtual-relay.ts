@@ -90,6 +90,7 @@ async function connect(core, protocols, settle) {
     ephemerals: [],
     receipts: [],
     failedEntries: [],
+    reports: [],
     pongs: 0,
     buffered: 0,
     closeCode: undefined,
@@ -98,7 +99,8 @@ async function connect(core, protocols, settle) {
     if (text === 'pong') return socket.pongs++;
     const { type, message, more, receipts, failedEntries } = JSON.parse(text);
     if (more) socket.withMore.push(message);
-    if (type === 'delivery-receipt') socket.receipts.push(...receipts);
+    if (type === 'presence' || type === 'watches-refused') socket.reports.push(JSON.parse(text));
+    else if (type === 'delivery-receipt') socket.receipts.push(...receipts);
     else if (type === 'failed-entries') socket.failedEntries.push(...failedEntries);
     else socket[type === 'durable-message' ? 'messages' : 'ephemerals'].push(message);
   };

@@ -1,4 +1,4 @@
-import { interval, Subscription } from 'rxjs';
+import { exhaustMap, interval, Subscription, takeWhile } from 'rxjs';
 import { SECOND_MS } from '../../core/durations.js';
 import type { PresenceSecret } from '../../wire/presence.js';
 import type { Context } from '../context.js';
@@ -73,7 +73,11 @@ export function recordSharing(context: Context, hub: Hub): () => Promise<void> {
       if (isConnected ? secrets.has(seat) : secrets.delete(seat)) due.add(seat);
     }),
   );
-  listening.add(interval(RENEW_EVERY_MS, runtime.scheduler).subscribe(() => secrets.size > 0 && due.add('renewal')));
+  listening.add(
+    hub.presenceRequests$
+      .pipe(exhaustMap(() => interval(RENEW_EVERY_MS, runtime.scheduler).pipe(takeWhile(() => secrets.size > 0))))
+      .subscribe(() => due.add('renewal')),
+  );
   return () => (listening.unsubscribe(), due.close());
 }
 

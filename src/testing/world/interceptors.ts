@@ -4,6 +4,7 @@ import { invalidArgument } from '../../core/errors.js';
 import type { HttpResponse } from '../../transport/network.js';
 import { parseJson } from '../../wire/codec.js';
 import { clientFrames, PING, PONG, relayFrames, SOCKET_PATH } from '../../wire/frames.js';
+import { presenceReports, presenceRequests } from '../../wire/presence.js';
 import { routes } from '../../wire/routes.js';
 import { named } from '../expectations.js';
 import { encodedBody, responseOf } from '../responses.js';
@@ -18,7 +19,11 @@ export const routeOf = (path: string): string => path.replace(/^.*?\/v1\//, '');
 
 export const ROUTES: readonly string[] = [
   ...[SOCKET_PATH, ...Object.values(routes).map(({ path }) => path)].map(routeOf),
-  ...[PING, PONG, ...clientFrames.keys(), ...relayFrames.keys()].map((type) => `${FRAMES}/${type}`),
+  ...[
+    PING,
+    PONG,
+    ...[clientFrames, relayFrames, presenceRequests, presenceReports].flatMap((frames) => [...frames.keys()]),
+  ].map((type) => `${FRAMES}/${type}`),
 ];
 
 export type Outcome = HttpResponse | 'lost' | 'hung';
