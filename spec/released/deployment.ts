@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import type { Relay } from 'sealstream/relay';
+import type { ManagedRelay } from 'sealstream/relay';
 import type { Build } from './builds.js';
 import { Device, type DeviceOptions, REGISTRATION } from './device.js';
 
@@ -11,7 +11,7 @@ class Deployment {
   readonly folder = mkdtempSync(join(tmpdir(), 'sealstream-released-'));
   readonly devices: Device[] = [];
   readonly relayErrors: string[] = [];
-  #relay?: Relay;
+  #relay?: ManagedRelay;
   #url?: string;
 
   /** Stops the Relay, if one runs, and starts that of `build` in its place. */
@@ -24,6 +24,10 @@ class Deployment {
       logger: { warn() {}, error: (_, message) => void this.relayErrors.push(message) },
     });
     this.#url = this.#relay.url;
+  }
+
+  get accounts() {
+    return this.#relay!.accounts;
   }
 
   async stopRelay() {

@@ -27,11 +27,15 @@ export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOp
   let settings: RelaySettings = { logger: SILENT, ...first };
   let current: RelayProcess | undefined;
   let restarts = 0;
+  const crashed = new WeakSet<object>();
 
   async function start(): Promise<void> {
     const machine = run.machine('the Relay');
+    // A dead Relay commits nothing more, not even that its sockets have gone.
+    const write: typeof storage.write = (work) =>
+      crashed.has(machine) ? new Promise(() => undefined) : storage.write(work);
     current = {
-      core: await createRelayCore({ storage, parts, runtime: machine, settings }),
+      core: await createRelayCore({ storage: { ...storage, write }, parts, runtime: machine, settings }),
       machine,
       connections: new Set(),
     };
@@ -41,6 +45,7 @@ export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOp
     const relay = current;
     if (!relay) return;
     current = undefined;
+    if (crash) crashed.add(relay.machine);
     if (crash) relay.machine.kill();
     else await relay.core.close().then(() => run.advance(0));
     relay.connections.forEach((connection) => connection.cut());
