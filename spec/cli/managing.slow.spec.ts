@@ -9,7 +9,7 @@ const adminToken = 't'.repeat(32);
 
 /** What a camera sees of white half blocks on black, at four pixels to a module. */
 function scan(screen: string) {
-  const lines = [...screen.matchAll(/\x1b\[97;40m(.+?)\x1b\[0m/g)].map(([, line]) => [...line]);
+  const lines = [...screen.matchAll(/\[97;40m([ █▀▄]+)/g)].map(([, line]) => [...line]);
   const rows = lines.flatMap((line) => ['█▀', '█▄'].map((light) => line.map((cell) => light.includes(cell))));
   const pixels = rows.flatMap((row) =>
     Array(4)

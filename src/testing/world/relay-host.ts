@@ -33,7 +33,7 @@ export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOp
     const machine = run.machine('the Relay');
     // A dead Relay commits nothing more, not even that its sockets have gone.
     const write: typeof storage.write = (work) =>
-      crashed.has(machine) ? new Promise(() => undefined) : storage.write(work);
+      crashed.has(machine) ? Promise.reject(shuttingDown()) : storage.write(work);
     current = {
       core: await createRelayCore({ storage: { ...storage, write }, parts, runtime: machine, settings }),
       machine,

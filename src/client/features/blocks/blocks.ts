@@ -51,7 +51,7 @@ export function blocking(
         .filter(isInForce)
         .map(({ target }) => target),
     ),
-    distinctUntilChanged(dequal),
+    distinctUntilChanged<readonly Recipient[]>(dequal),
   );
   return {
     block: (target) => change(target, true),
