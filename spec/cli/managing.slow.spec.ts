@@ -110,6 +110,7 @@ describe('The commands that manage', () => {
       expect((await exited).stdout).to.match(outcome);
     }
     expect(await json(['account', 'delete', '--yes', '-a', 'You'])).to.eql({ deleted: 'you' });
+    expect(await refusal(['account', 'delete', '--yes'])).to.include('There is no store');
     expect(bodies(await next(peer, 2))).to.eql(['hi', 'hi']);
     for (const name of ['me', 'you'])
       expect(await peer.send(name, 'hi').catch(({ code }) => code)).to.equal('UNKNOWN_ACCOUNT');

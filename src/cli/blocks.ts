@@ -14,11 +14,9 @@ export async function changeBlocks(how: 'block' | 'unblock', given: string[], fl
   });
   await managing(flags, async (session) => {
     const { client } = session;
-    const changeAll = (): Promise<unknown> => Promise.all(targets.map((target) => client[how](target)));
-    // A block covers the mail that waits. An unblock must know of a block from another device.
-    if (how === 'block') await changeAll();
+    // First, so that it covers the mail that waits.
+    await Promise.all(targets.map((target) => client[how](target)));
     await catchUp(session);
-    if (how === 'unblock') await changeAll();
     const blocked = await firstValueFrom(client.blocked$);
     show(
       flags,

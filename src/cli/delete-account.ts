@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
 import { hasCode } from '../core/errors.js';
 import { accountName } from '../wire/account-name.js';
 import { quoted } from '../wire/hidden-characters.js';
 import { storePathOf } from './account.js';
-import { catchUp, managing, type ManagingFlags, show } from './managing.js';
+import { managing, type ManagingFlags, show } from './managing.js';
 
 export interface DeleteFlags extends ManagingFlags {
   yes?: boolean;
@@ -25,15 +25,13 @@ export async function deleteAccount(flags: DeleteFlags): Promise<void> {
   if (!existsSync(storePathOf(flags)))
     throw new Error(`There is no store for ${quoted(account)} at ${storePathOf(flags)}`);
   if (!flags.yes) await confirm(account);
-  await managing(flags, async (session) => {
-    await catchUp(session);
-    await session.client.deleteAccount();
-  }).catch((error: Error) => {
+  await managing(flags, ({ client }) => client.deleteAccount()).catch((error: Error) => {
     // Opening the store has finished what an earlier command began.
     if (hasCode(error.cause, 'ACCOUNT_DELETED')) return;
     throw (error.cause as { pending?: boolean } | undefined)?.pending
       ? new Error(`${error.message}. Run the command again to finish`, { cause: error })
       : error;
   });
+  rmSync(storePathOf(flags));
   show(flags, { deleted: account }, [[`Deleted the account ${account}`]]);
 }

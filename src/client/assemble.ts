@@ -58,7 +58,7 @@ export function assemble(
       for (const part of [inbox.consumer, events, faults]) part.complete();
     },
   });
-  const deletion: Deletion = new Deletion(core, features, lifecycle, eraseStore);
+  const deletion: Deletion = new Deletion(core, features, lifecycle, mailbox, eraseStore);
 
   keepTidy(core, lifecycle.isRunning$, tidyStore).pipe(takeUntil(lifecycle.closed$)).subscribe();
   mailbox.queueFilled$.subscribe(() => inbox.takeInEarly(mailbox.waiting()));

@@ -1,6 +1,17 @@
-import { Subscription, takeUntil, timer } from 'rxjs';
-import { aborted } from '../core/abort.js';
+import {
+  EMPTY,
+  expand,
+  lastValueFrom,
+  merge,
+  NEVER,
+  onErrorResumeNextWith,
+  Subscription,
+  takeUntil,
+  timer,
+} from 'rxjs';
+import { aborted, failOnAbort } from '../core/abort.js';
 import { asSealstreamError, hasCode, SealstreamError, withDetails } from '../core/errors.js';
+import type { MailboxEngine } from '../mailbox/contract.js';
 import { reconnectWaitMs } from '../mailbox/waits.js';
 import { requireFeature } from '../transport/features.js';
 import type { RelayCall } from '../transport/relay-server.js';
@@ -16,7 +27,7 @@ export const accountDeleted = (): SealstreamError =>
 /**
  * Deletes the account, in steps that may each be repeated. The store says how far that has come.
  *
- *     begun ─▶ last posts ─▶ leave the groups ─▶ the Relay deletes ─▶ accepted ─▶ close and erase
+ *     last mail ─▶ begun ─▶ last posts ─▶ leave the groups ─▶ the Relay deletes ─▶ accepted ─▶ close and erase
  */
 export class Deletion {
   #stage: 'begun' | 'accepted' | undefined;
@@ -26,9 +37,10 @@ export class Deletion {
   readonly #attempt = shared((call: RelayCall) => this.#run(call));
 
   constructor(
-    private readonly deps: Uses<'runtime' | 'store' | 'relay' | 'call'>,
+    private readonly deps: Uses<'runtime' | 'store' | 'relay' | 'call' | 'hooks'>,
     private readonly features: Pick<Features, 'outbox' | 'admitted' | 'leaveGroups'>,
     private readonly lifecycle: Lifecycle,
+    private readonly mailbox: MailboxEngine,
     private readonly eraseStore: () => Promise<void>,
   ) {
     this.#stage = deps.store.read().settings.get('deletion');
@@ -69,6 +81,7 @@ export class Deletion {
       // What cannot be finished must not begin. A removed device could not tell later whether it had succeeded.
       await requireFeature(relay.deleteAccount ? relay : {}, 'account-deletion', call);
       await relay.keys.status(call);
+      await this.#takeInMail(call);
       await this.#reach('begun');
     }
     await features.admitted();
@@ -82,6 +95,20 @@ export class Deletion {
     await this.#reach('accepted');
     await lifecycle.close();
     await this.#erased;
+  }
+
+  /** An invitation that waits is a group to leave. */
+  async #takeInMail({ signal }: RelayCall): Promise<void> {
+    const { runtime, hooks } = this.deps;
+    // The pull would wait for the hook, which shows that mail is flowing anyway.
+    if (hooks.calling()) return;
+    this.lifecycle.resume();
+    const pages$ = this.mailbox.pullOnce(undefined, NEVER).pipe(
+      expand(({ cursor, retainedWork }) => (retainedWork ? this.mailbox.pullOnce(cursor, NEVER) : EMPTY)),
+      onErrorResumeNextWith(),
+      takeUntil(merge(timer(COURTESY_WAIT_MS, runtime.scheduler), failOnAbort(signal))),
+    );
+    await lastValueFrom(pages$, { defaultValue: undefined });
   }
 
   async #reach(stage: 'begun' | 'accepted'): Promise<void> {

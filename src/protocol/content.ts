@@ -2,6 +2,7 @@ import * as t from 'io-ts';
 import { type Bytes, fromUtf8, toUtf8, viewOf } from '../core/bytes.js';
 import { base64, integer, list, parseJson, shape, text, timestamp } from '../wire/codec.js';
 import { groupId } from '../wire/groups.js';
+import { publicKey } from '../wire/keys.js';
 import { deviceId } from '../wire/mailbox.js';
 import { presenceSecret } from '../wire/presence.js';
 import { pointer } from './attachments.js';
@@ -49,6 +50,8 @@ const KINDS = {
       expiresInMs: integer(1),
       // Only in a direct message.
       presence: presenceSecret,
+      // In the copy of a first direct message for the sender's other devices: the identity that it went to.
+      toKey: publicKey,
     },
   ),
   /** Changes a message. An edit has a body, and its message's `expiresInMs`. A reaction without `emoji` takes one back. */
@@ -79,8 +82,8 @@ const KINDS = {
   /** Lets the recipient watch the sender's presence. */
   presence: presenceSecret,
   'sender-key': t.type({ groupId, senderKey: base64(512) }),
-  /** A group has a new revision, or the Relay has lost some. For a new member, this is the invitation. */
-  group: shape({ group: groupRef }, { relayIsBehind: t.boolean }),
+  /** A group has a new revision, or the Relay has lost some. For a new member, this is the invitation, unless it `isDeclined`. */
+  group: shape({ group: groupRef }, { relayIsBehind: t.boolean, isDeclined: t.boolean }),
   /** The envelopes that a retry request asked for cannot be sent again. */
   lost: t.type({ serials: list(integer(0), 1, MAX_RESENDS + 1) }),
   /**

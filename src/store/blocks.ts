@@ -43,7 +43,7 @@ export class BlockTable {
   /** Of the accounts that were ever blocked. No block lowers `version`, and each changes it or `checksum`. */
   summary(): { version: number; checksum: number } {
     const query = `SELECT coalesce(max(blocked_at), 0) + count(*) AS version, total(blocked_at % 1000000000) AS checksum
-      FROM blocks WHERE key NOT GLOB 'group:*'`;
+      FROM blocks WHERE blocked_at > 0 AND key NOT GLOB 'group:*'`;
     return this.sql.get<{ version: number; checksum: number }>(query) ?? { version: 0, checksum: 0 };
   }
 }

@@ -19,6 +19,12 @@ export interface FormerMember {
   readonly heardAtSeq?: number;
 }
 
+/** Who added this account to a group, and when. */
+export interface Joining {
+  readonly by: string;
+  readonly at: number;
+}
+
 /** A group, as far as its revisions have verified. Members are keyed by account id, in the order they joined. */
 export interface GroupState {
   readonly groupId: string;
@@ -41,7 +47,7 @@ export interface GroupState {
   /** This device has left, and the Relay does not have the revision that says so yet. */
   readonly leftLocally?: true;
   /** We were added against a block. The app goes on seeing the group as it was before, if it knew it at all. */
-  readonly declined?: { readonly before?: Pick<GroupState, 'title' | 'members'> };
+  readonly declined?: Joining & { readonly before?: Pick<GroupState, 'title' | 'members'> };
 }
 
 /** Our current sender key in a group. */

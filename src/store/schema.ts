@@ -115,7 +115,7 @@ const FORMAT_2 = `
 
   CREATE TABLE blocks (
     key TEXT PRIMARY KEY, blocked_at INTEGER NOT NULL, unblocked_at INTEGER NOT NULL, target TEXT NOT NULL) WITHOUT ROWID;
-  CREATE TABLE written_to (account_id TEXT PRIMARY KEY, told TEXT) WITHOUT ROWID;
+  CREATE TABLE written_to (account_id TEXT PRIMARY KEY, identity_key TEXT NOT NULL, told TEXT) WITHOUT ROWID;
 `;
 
 /** Step n takes a store from format n to n + 1. A released step never changes. */

@@ -65,6 +65,16 @@ describe('[U4] deleteAccount()', () => {
       expect(await firstValueFrom(alice.identityChanges$)).to.include({ account: 'bob' });
     }));
 
+  it('leaves a group whose invitation still waits in the mailbox', () =>
+    withDevices(async ({ devices, settle }) => {
+      const [alice, bob] = await devices('alice bob');
+      await bob.stop();
+      const to = await alice.groups.create({ title: 'Hike', members: [], admins: ['bob'] });
+      await bob.deleteAccount();
+      await settle();
+      expect(await membersOf(alice, to)).to.eql(['alice']);
+    }));
+
   it('is not held up by a stalled group, nor by a send that waits for trust', () =>
     withDevices(async ({ devices, device, group, settle }) => {
       const [alice, bob, carol] = await devices('alice bob carol');
@@ -197,6 +207,6 @@ describe('[U4] an account that its operator', () => {
       expect((await alice.send(to, 'two')).skipped).to.eql([{ account: 'bob', code: 'UNKNOWN_ACCOUNT' }]);
       expect((await alice.groups.removeMembers(to.groupId, ['bob'])).members).to.eql(['alice', 'carol']);
       await settle();
-      expect(carol.bodies()).to.eql(['one', 'two']);
+      expect([carol.bodies(), alice.faults]).to.eql([['one', 'two'], ['UNKNOWN_ACCOUNT']]);
     }));
 });

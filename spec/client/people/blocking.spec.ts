@@ -115,6 +115,48 @@ describe('[U1] a blocked account', () => {
       expect((await carol.groups.list()).map(({ members }) => members)).to.eql(Array(2).fill(['mallory', 'carol']));
     }));
 
+  it('brings its group after all if it is unblocked before the account has left', () =>
+    withDevices(async ({ devices, settle, advance }) => {
+      const [alice, bob, carol] = await devices('alice bob carol');
+      await bob.block('alice');
+      const to = await alice.groups.create({ title: 'Hike', members: ['bob', 'carol'] });
+      await settle();
+      await carol.send(to, 'dropped');
+      await advance('1s');
+      await bob.unblock('alice');
+      await alice.send(to, 'welcome');
+      await advance('2h');
+      expect([await titles(bob), bob.bodies()]).to.eql([['Hike true'], ['welcome']]);
+    }));
+
+  it('loses its group on a device that joined before it heard of the block, and on no third shows it', () =>
+    withDevices(async ({ devices, link, settle, advance, offline }) => {
+      const [mallory, phone, carol] = await devices('mallory bob carol');
+      const [laptop, tablet] = [await link(phone), await link(phone)];
+      await settle();
+      await tablet.stop();
+      offline(phone.client, '1m');
+      await phone.block('mallory');
+      const to = await mallory.groups.create({ title: 'abuse', members: ['bob', 'carol'] });
+      await settle();
+      await carol.send(to, 'hi');
+      await advance('2h');
+      tablet.startRelaySubscription();
+      await settle();
+      expect([await titles(phone), await titles(laptop), await titles(tablet)]).to.eql([[], ['abuse false'], []]);
+    }));
+
+  it('raises no fault by typing under a new identity', () =>
+    withDevices(async ({ devices, device, settle }) => {
+      const [bob, mallory] = await devices('bob mallory');
+      await mallory.send('bob', 'hi');
+      await settle();
+      await bob.block('mallory');
+      await (await device('mallory')).send('bob', 'typing', { ephemeral: true });
+      await settle();
+      expect(bob.faults).to.eql([]);
+    }));
+
   it('does not cost a device the group that the account joined before the block', () =>
     withDevices(async ({ devices, link, settle, advance }) => {
       const [mallory, bob, carol] = await devices('mallory bob carol');
@@ -135,12 +177,16 @@ describe('[U1] a blocked account', () => {
 
 describe('[U1] a blocked group', () => {
   it('is silent, cannot add the account again, and can once it is unblocked', () =>
-    withDevices(async ({ devices, group, settle }) => {
+    withDevices(async ({ devices, group, settle, record }) => {
       const [alice, bob] = await devices('alice bob');
       const to = await group(alice, [bob]);
+      const typing = record(bob.ephemeral$);
       await bob.block(to);
       await alice.send(to, 'unheard');
+      await alice.send(to, 'typing', { ephemeral: true });
       await alice.send('bob', 'direct');
+      await settle();
+      expect(typing.values).to.eql([]);
       await bob.groups.leave(to.groupId);
       for (const title of ['come', 'come back']) {
         await alice.groups.rename(to.groupId, title);
@@ -206,8 +252,9 @@ describe('[U1] the block list', () => {
     withDevices(
       async ({ devices, link, settle, advance }) => {
         const [phone, carol] = await devices('bob carol');
-        const [laptop] = [await link(phone), await link(phone)];
-        await settle();
+        const [laptop, tablet] = [await link(phone), await link(phone)];
+        // Each has heard from each, so none is sent the list for being new.
+        for (const device of [phone, laptop, tablet]) await device.send('carol', 'hi').then(settle);
         await laptop.stop();
         for (let count = 0; count < 5; count++) await carol.send('bob', 'filler').then(settle);
         await phone.block('mallory');
@@ -219,6 +266,21 @@ describe('[U1] the block list', () => {
       },
       { relay: { limits: { mailboxMessages: 5 } } },
     ));
+
+  it('follows the later command, even if that changed nothing on its own device', () =>
+    withDevices(async ({ device, link, settle }) => {
+      const phone = await device('bob');
+      await phone.block('mallory');
+      const laptop = await link(phone);
+      await settle();
+      await laptop.stop();
+      await Promise.all([phone.unblock('mallory'), phone.block('carol')]);
+      await settle();
+      await Promise.all([laptop.block('mallory'), laptop.unblock('carol')]);
+      laptop.startRelaySubscription();
+      await settle();
+      expect([blockedOn(phone), blockedOn(laptop)]).to.eql([['mallory'], ['mallory']]);
+    }));
 
   it('is not shown to the Relay', () =>
     withDevices(async ({ devices, link, settle, record, traffic }) => {

@@ -21,7 +21,11 @@ describe('[U2] presence', () => {
       );
       const seen = [friend, writer, member, typedTo, cancelled].map((watcher) => watch(watcher, 'bob'));
       await writer.send('bob', 'hi');
-      await bob.send(await group(bob, [member]), 'to all');
+      const { clientMessageId } = await bob.send(await group(bob, [member]), 'to all', { requestReceipt: false });
+      const { sends } = bob.tables();
+      expect(Buffer.from(sends.payload(sends.find(clientMessageId).serial)).toString())
+        .to.include('to all')
+        .and.not.to.include('secret');
       await bob.markRead(bob.got);
       await bob.react(bob.got[0], '👍');
       await bob.send('typed', 'typing', { ephemeral: true });
@@ -115,6 +119,44 @@ describe('[U2] presence', () => {
       await settle();
       expect([atLaptop, bob.bodies(), atNext]).to.eql([['online'], ['hello'], ['unknown']]);
     }));
+
+  it('is not given to the next holder of a name by a device that never met the first', () =>
+    withWatches(async ({ device, link, accounts, settle, watch }) => {
+      const [alice, phone] = [await device('alice'), await device('bob')];
+      const laptop = await link(phone);
+      await phone.send('alice', 'hi');
+      await alice.deleteAccount();
+      await accounts.freeName('alice');
+      const stranger = await device('alice');
+      await laptop.restart(SHARING);
+      await stranger.send('bob', 'hello');
+      await settle();
+      await laptop.block('mallory');
+      const states = watch(stranger, 'bob');
+      await settle();
+      expect(states).to.eql(['unknown']);
+    }));
+
+  it('sends a contact only the latest secret, and again after their mailbox was full', () =>
+    withWatches(
+      async ({ device, settle, advance, watch, record, traffic }) => {
+        const [alice, bob] = [await device('alice'), await device('bob', SHARING)];
+        await bob.send('alice', 'hi');
+        await settle();
+        await alice.stop();
+        for (const body of ['a', 'b']) await bob.send('alice', body);
+        const posts = record(traffic({ client: 'bob', route: ['delivery', 'sealed'] }));
+        await Promise.all(['x', 'y', 'z'].map((name) => bob.block(name)));
+        await settle();
+        expect(posts.values.flatMap(({ body }) => body.posts)).to.have.length(1);
+
+        alice.startRelaySubscription();
+        const states = watch(alice, 'bob');
+        await advance('1h');
+        expect([states, bob.faults]).to.eql([['unknown', 'online'], []]);
+      },
+      { relay: { limits: { mailboxMessages: 2 } } },
+    ));
 
   it('costs 500 watches one frame each way, and fails only those past the cap', () =>
     withWatches(

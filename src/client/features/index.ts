@@ -92,7 +92,7 @@ export function addFeatures(
   answerRetries(parts);
   const receipts = new OutgoingReceipts(parts, connection$);
   const { groupSync, commands, ...groupTasks } = groups(parts, tokens);
-  const beginSharing = sharePresence(parts, presence);
+  const updateSharing = sharePresence(parts, presence);
   const maintainOptions = applyOptions(parts);
   const { staging, transfers, commands: attachmentCommands } = attachments(parts);
   const reads = new Reads(parts, receipts);
@@ -103,8 +103,11 @@ export function addFeatures(
     outbox,
     receipts,
     admitted: () => staging.idle().then(admitted),
-    maintain: (call, status) => maintainOptions(call, status).then(() => groupTasks.maintain(call)),
-    begin: () => Promise.all([beginSharing(), groupTasks.begin()]),
+    async maintain(call, status) {
+      await Promise.all([maintainOptions(call, status), updateSharing()]);
+      await groupTasks.maintain(call);
+    },
+    begin: () => Promise.all([updateSharing(), groupTasks.begin()]),
     leaveGroups: groupTasks.leaveAll,
     introduce: (link) => introduceDevice(parts, groupSync, link),
     members: {

@@ -26,11 +26,16 @@ function decryptOne(deps: InboxDeps, envelope: OpenedEnvelope): Promise<Decrypte
   });
 }
 
-/** Decrypts an ephemeral message. Only its ratchet step is stored, and a failure asks for no resend. */
-export async function readEphemeral(deps: InboxDeps, parked: ParkedMail, message: MailboxMessage): Promise<Received> {
+/** Decrypts an ephemeral message. Only its ratchet step is stored, and a failure asks for no resend. A blocked account's is not read. */
+export async function readEphemeral(
+  deps: InboxDeps,
+  parked: ParkedMail,
+  message: MailboxMessage,
+): Promise<Received | undefined> {
   const call = deps.call();
   const [{ envelope }] = (await unseal(deps, [message])) as [Unsealed];
   if (envelope instanceof SealstreamError) throw envelope;
+  if (deps.store.read().blocks.has(envelope.sender.accountId)) return undefined;
 
   const { payload } = await decryptOne(deps, envelope).catch(async (error: unknown) => {
     if (!(error instanceof NewIdentity)) throw error;

@@ -157,7 +157,8 @@ export class Inbox {
 
   async #performEphemeral(message: MailboxMessage): Promise<void> {
     const received = await readEphemeral(this.#deps, this.parked, message);
-    if (isFromBlocked(this.#deps, this.#deps.store.read(), received.arrival.sender.accountId, received)) return;
+    if (!received || isFromBlocked(this.#deps, this.#deps.store.read(), received.arrival.sender.accountId, received))
+      return;
     const handler = handlerOf(this.#deps.handlers, received);
     if (!handler.performEphemeral) throw invalidEnvelope('its content cannot be ephemeral');
     if (this.queue.isPaused) throw clientStopped();

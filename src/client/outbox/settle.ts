@@ -81,7 +81,7 @@ export function giveUp(deps: OutboxDeps, tx: Tx, job: Job, error: SealstreamErro
   const type = deps.typeOf(job);
   if (type.onGivenUp) return type.onGivenUp(tx, job, error);
   endJob(deps, tx, job);
-  if (error.code === 'UNKNOWN_DEVICE') return;
+  if (error.code === 'UNKNOWN_DEVICE' || error.code === 'UNKNOWN_ACCOUNT') return;
   const message = `A ${job.kind} post for ${quoted(job.name ?? job.accountId)} was given up. ${error.message}`;
   tx.afterCommit(() => deps.report(new SealstreamError(error.code, message)));
 }

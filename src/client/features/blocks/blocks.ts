@@ -6,6 +6,7 @@ import type { Messenger, Recipient } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { waitAtMost } from '../../concurrency.js';
 import { COURTESY_WAIT_MS } from '../../limits.js';
+import { mayHaveOtherDevices } from '../../outbox/jobs.js';
 import type { Needs } from '../parts.js';
 import { PRESENCE_QUEUE } from '../presence/sharing.js';
 import { BLOCKS_QUEUE, changeBlocks, syncBlocks } from './block-list.js';
@@ -25,7 +26,8 @@ export function blocking(
   /** A change is later than the one that it undoes, whatever the clocks of this account's devices say. */
   function write(tx: Tx, target: Recipient, isBlocked: boolean): void {
     const key = keyOfTarget(target);
-    if (tx.blocks.has(key) === isBlocked) return;
+    // A repeat still counts against a change that another device has made, and that we have not heard of yet.
+    if (tx.blocks.has(key) === isBlocked && !mayHaveOtherDevices(parts, tx)) return;
     const { blockedAt = 0, unblockedAt = 0 } = tx.blocks.get(key) ?? {};
     const at = Math.max(tx.now, blockedAt + 1, unblockedAt + 1);
     changeBlocks(parts, tx, [

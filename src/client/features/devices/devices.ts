@@ -42,7 +42,9 @@ function linkPayload(self: Self, tx: Tx): LinkPayload {
     .slice(0, MAX_LINKED_GROUPS)
     .map(refOf);
   const payload = { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups } as const;
-  const writtenTo = pins.map(({ accountId }) => accountId).filter((accountId) => tx.writtenTo.has(accountId));
+  const writtenTo = pins.flatMap(({ accountId, identityKey }) =>
+    tx.writtenTo.identityOf(accountId) === identityKey ? accountId : [],
+  );
   const whole = { ...payload, writtenTo, blocks: tx.blocks.all() };
   if (toUtf8(JSON.stringify(whole)).length <= MAX_LINK_BYTES) return whole;
   // A contact's name and presence secret come again with their next message, and the block list follows by mail.
@@ -104,7 +106,7 @@ export async function introduceDevice(
       { kind: 'notice', queue: noticeQueueOf(accountId), accountId, name: account },
     ]);
     mergeBlocks(parts, tx, blocks);
-    for (const contact of writtenTo) tx.writtenTo.add(contact);
+    for (const contact of writtenTo) tx.writtenTo.add(contact, tx.contacts.get(contact)?.identityKey ?? '');
     const enrolment = tx.settings.get('enrolment');
     tx.settings.set('enrolment', enrolment && { ...enrolment, linkId: undefined });
   });

@@ -21,8 +21,6 @@ function announceChange(deps: Uses<'self' | 'store' | 'events'>, tx: Tx, { group
   if (ours.length > 0 && accountId in group.members) pinMembers(tx, group);
   if (ours.length > 0) {
     const concerned = new Set([...Object.keys(group.members), ...ours.flatMap(({ remove }) => remove)]);
-    // Our other devices would take a notice from us as an invitation.
-    if (group.declined) concerned.delete(accountId);
     tellMembers(deps, tx, group, [...concerned]);
   }
   if (group.declined) return;
@@ -55,8 +53,13 @@ export function catchUp(
   const joining = lastJoining(before, applied, deps.self.accountId);
   if (!stored && !(hashes.includes(invitation?.hash ?? '') && joining))
     return needsUpgrade ? upgradeRequired() : undefined;
-  const isDeclined = joining && !invitation?.isOwn && isAgainstBlock(tx, blank.groupId, joining);
-  const seenLast = stored && { title: stored.title, members: stored.members };
+  const isDeclined =
+    joining &&
+    !invitation?.isOwn &&
+    isAgainstBlock(tx, blank.groupId, { by: joining.signer.accountId, at: joining.at });
+  const seenLast = before.declined
+    ? before.declined.before
+    : stored && { title: stored.title, members: stored.members };
 
   const open = Object.entries(before.disputes).filter(([by, hash]) => by in members && !hashes.includes(hash));
   const reinstalled = doubted.find(
@@ -69,7 +72,11 @@ export function catchUp(
     awaitsTrustIn: reinstalled?.accountId,
     needsUpgrade,
     leftLocally: deps.self.accountId in members ? (joining ? isDeclined || undefined : before.leftLocally) : undefined,
-    declined: isDeclined ? (before.declined ?? { before: seenLast }) : joining ? undefined : before.declined,
+    declined: isDeclined
+      ? { before: seenLast, by: joining.signer.accountId, at: joining.at }
+      : joining
+        ? undefined
+        : before.declined,
   };
   for (const [number, box] of boxes) tx.revisions.add(group.groupId, number, box);
   if (

@@ -1,10 +1,13 @@
 import { SECOND_MS } from '../../../core/durations.js';
 import { conversationKey } from '../../../protocol/ids.js';
 import { isInForce } from '../../../store/blocks.js';
-import type { GroupState } from '../../../store/groups.js';
+import type { GroupState, Joining } from '../../../store/groups.js';
 import type { Tables } from '../../../store/tables.js';
 import { accountIdOf } from '../../../wire/account-name.js';
+import type { Tx } from '../../client-store.js';
+import type { Uses } from '../../core.js';
 import type { DatedRevision } from './chain.js';
+import { viewOf } from './membership.js';
 
 /** A block is dated by our idea of the Relay's clock. */
 const CLOCK_TOLERANCE_MS = 5 * SECOND_MS;
@@ -29,9 +32,20 @@ export function lastJoining(
 }
 
 /** Whether the group, or the admin who added us, was blocked by then. A block does not end an earlier membership. */
-export function isAgainstBlock({ blocks }: Tables, groupId: string, { signer, at }: DatedRevision): boolean {
-  return [signer.accountId, conversationKey({ groupId })].some((key) => {
+export function isAgainstBlock({ blocks }: Tables, groupId: string, { by, at }: Joining): boolean {
+  return [by, conversationKey({ groupId })].some((key) => {
     const times = blocks.get(key);
     return !!times && isInForce(times) && at >= times.blockedAt - CLOCK_TOLERANCE_MS;
   });
+}
+
+/** After an unblock, takes up each invitation that was declined, unless we have left already. */
+export function reconsider({ self, events }: Uses<'self' | 'events'>, tx: Tx): void {
+  for (const group of tx.groups.all()) {
+    const { groupId, declined, members } = group;
+    if (!declined || !(self.accountId in members) || isAgainstBlock(tx, groupId, declined)) continue;
+    const joined = { ...group, declined: undefined, leftLocally: undefined };
+    tx.groups.set(groupId, joined);
+    tx.afterCommit(() => events.groupChanged$.next(viewOf(joined, self.accountId)));
+  }
 }

@@ -6,6 +6,7 @@ import type { Prerequisite } from '../../outbox/pipeline.js';
 import type { Parts } from '../parts.js';
 import { REPAIR_JOB } from '../retries/request.js';
 import { groupCommands } from './commands.js';
+import { reconsider } from './declining.js';
 import { groupJobs } from './jobs.js';
 import { askForGroups, tellOwnDeviceOfGroups, tellReinstalledAdmin } from './notices.js';
 import { fetchUnkept } from './restore.js';
@@ -44,6 +45,7 @@ export function groups(parts: Parts, tokens: GroupTokens): GroupsFeature {
   inbox.handle({
     group: {
       async perform({ content, arrival: { sender }, seq }) {
+        if (content.isDeclined && !store.read().groups.get(content.group.groupId)) return true;
         const group = await groupSync.follow(content.group, sender.accountId, seq);
         if (content.relayIsBehind && group?.members[sender.accountId]) await groupSync.refreshIfAble(group);
         return true;
@@ -52,6 +54,7 @@ export function groups(parts: Parts, tokens: GroupTokens): GroupsFeature {
   });
   events.inCommit.deviceLinked.listen((tx, deviceId) => tellOwnDeviceOfGroups(parts, tx, deviceId));
   events.inCommit.groupsAsked.listen((tx, accountId) => tellReinstalledAdmin(parts, tx, accountId));
+  events.inCommit.blocksChanged.listen((tx) => reconsider(parts, tx));
   // If this fails, the upkeep tries again.
   events.addedToBlockedGroup$.subscribe(
     (groupId) => void revisions.leave(groupId, parts.call()).catch(() => undefined),

@@ -21,7 +21,12 @@ export function tellMembers(deps: Deps, tx: Tx, group: GroupState, accountIds: r
       name: group.members[accountId]?.account ?? tx.contacts.get(accountId)?.name,
       groupId,
     }));
-  queueControl(deps, tx, { kind: 'group', from: deps.self.account, group: refOf(group) }, jobs);
+  queueControl(
+    deps,
+    tx,
+    { kind: 'group', from: deps.self.account, group: refOf(group), isDeclined: group.declined && true },
+    jobs,
+  );
 }
 
 /** A link code carries the groups of its moment. This covers those that came while it waited. */

@@ -1,5 +1,6 @@
 import { SealstreamError } from '../../../core/errors.js';
-import { readPayloadOfKind } from '../../../protocol/content.js';
+import { readPayloadOfKind, writePayload } from '../../../protocol/content.js';
+import type { Job } from '../../../store/jobs.js';
 import type { Send } from '../../../store/sends.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
@@ -81,6 +82,14 @@ export function admit(
   });
 }
 
+function noteWrittenTo({ events }: Uses<'events'>, tx: Tx, { accountId, serial }: Job): void {
+  const toKey = tx.contacts.get(accountId)?.identityKey;
+  const payload = toKey && tx.writtenTo.add(accountId, toKey) && readPayloadOfKind('message', tx.sends.payload(serial));
+  if (!payload) return;
+  tx.sends.setPayload(serial, writePayload({ ...payload.content, toKey }, payload.body));
+  events.inCommit.firstWrittenTo.fire(tx, { accountId, presence: payload.content.presence });
+}
+
 /** `direct` is a message for its recipient, and `sync` the copy for this account's other devices. */
 export function messageJobs(deps: Uses<'self' | 'events' | 'report'>): Record<'direct' | 'sync', JobType> {
   const { accountId, account } = deps.self;
@@ -95,10 +104,7 @@ export function messageJobs(deps: Uses<'self' | 'events' | 'report'>): Record<'d
       onAccepted(tx, job) {
         if (job.accountId === accountId) return;
         const { serial, deadline } = job;
-        if (tx.writtenTo.add(job.accountId)) {
-          const { presence } = readPayloadOfKind('message', tx.sends.payload(serial))?.content ?? {};
-          deps.events.inCommit.firstWrittenTo.fire(tx, { accountId: job.accountId, presence });
-        }
+        noteWrittenTo(deps, tx, job);
         if (!mayHaveOtherDevices(deps, tx)) return;
         queueJob(deps, tx, { kind: 'sync', queue: accountId, serial, deadline, accountId, name: account });
       },

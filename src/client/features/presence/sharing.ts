@@ -1,4 +1,5 @@
 import { hasCode } from '../../../core/errors.js';
+import { readPayloadOfKind } from '../../../protocol/content.js';
 import { digest } from '../../../protocol/ids.js';
 import type { Job } from '../../../store/jobs.js';
 import type { Tables } from '../../../store/tables.js';
@@ -9,7 +10,7 @@ import type { DeviceAddress } from '../../../wire/mailbox.js';
 import type { PresenceSecret } from '../../../wire/presence.js';
 import type { Tx } from '../../client-store.js';
 import { RETRY_COPY_LIFETIME_MS } from '../../limits.js';
-import { type JobType, queueControl, queueJob } from '../../outbox/jobs.js';
+import { queueControl, queueJob } from '../../outbox/jobs.js';
 import { supports } from '../../pins.js';
 import type { Needs } from '../parts.js';
 import { ownPresenceSecret } from './secret.js';
@@ -20,11 +21,11 @@ type Deps = Needs<'self' | 'config' | 'store' | 'events' | 'relay' | 'report' | 
 
 const markOf = ({ secret }: PresenceSecret): string => digest(secret);
 
-const mayWatch = ({ writtenTo, blocks }: Tables, accountId: string): boolean =>
-  writtenTo.has(accountId) && !blocks.has(accountId);
-
-/** The next direct message makes up for a job that is given up. */
-const DISPENSABLE: JobType = { lifetimeMs: RETRY_COPY_LIFETIME_MS, onGivenUp: (tx, { seq }) => tx.jobs.delete(seq) };
+/** With no pin yet, the job that fetches the account's key asks again. */
+function mayWatch({ writtenTo, contacts, blocks }: Tables, accountId: string): boolean {
+  const written = writtenTo.identityOf(accountId);
+  return !!written && (contacts.get(accountId)?.identityKey ?? written) === written && !blocks.has(accountId);
+}
 
 /** Hands the secret to the accounts that this one writes to, where no direct message has carried it. */
 function tellContacts(deps: Deps): (tx: Tx) => void {
@@ -41,7 +42,7 @@ function tellContacts(deps: Deps): (tx: Tx) => void {
   function tellAllWhoLackIt(tx: Tx): void {
     if (!config.sharePresence) return;
     const secret = ownPresenceSecret(self, tx);
-    const accountIds = tx.writtenTo.notTold(markOf(secret)).filter((accountId) => !tx.blocks.has(accountId));
+    const accountIds = tx.writtenTo.notTold(markOf(secret)).filter((accountId) => mayWatch(tx, accountId));
     for (const accountId of accountIds) tx.writtenTo.setTold(accountId, markOf(secret));
     tell(
       tx,
@@ -57,19 +58,24 @@ function tellContacts(deps: Deps): (tx: Tx) => void {
 
   outbox.define({
     presence: {
-      ...DISPENSABLE,
-      isObsolete: (tables, { accountId }) => !config.sharePresence || !mayWatch(tables, accountId),
+      lifetimeMs: RETRY_COPY_LIFETIME_MS,
+      isObsolete(tables, { accountId, serial }) {
+        const carried = readPayloadOfKind('presence', tables.sends.payload(serial))?.content.secret;
+        return !mayWatch(tables, accountId) || carried !== ownPresenceSecret(self, tables).secret;
+      },
+      // It is no fault, since the next direct message makes up for it, and so may the upkeep.
+      onGivenUp(tx, { seq, accountId }, { retryable }) {
+        if (tx.jobs.delete(seq) && retryable) tx.writtenTo.setTold(accountId, null);
+      },
     },
   });
-  const { firstWrittenTo, directMessageCame, blocksChanged, pinMoved, announced } = events.inCommit;
+  const { firstWrittenTo, directMessageCame, blocksChanged, announced } = events.inCommit;
   firstWrittenTo.listen((tx, { accountId, presence }) => noteFirst(tx, accountId, presence));
-  directMessageCame.listen((tx, { from, content: { to = self.account, presence } }) => {
-    if (from === self.accountId && to !== self.account && tx.writtenTo.add(accountIdOf(to)))
+  directMessageCame.listen((tx, { from, content: { to, toKey, presence } }) => {
+    if (from === self.accountId && to && toKey && tx.writtenTo.add(accountIdOf(to), toKey))
       noteFirst(tx, accountIdOf(to), presence);
   });
   blocksChanged.listen(tellAllWhoLackIt);
-  // The name may have gone to somebody else.
-  pinMoved.listen((tx, { accountId }) => tx.writtenTo.delete(accountId));
   announced.listen((tx, device) => {
     const { accountId, deviceId } = device;
     if (config.sharePresence && mayWatch(tx, accountId) && supports(tx.contacts.get(accountId), deviceId, 'people'))
@@ -78,7 +84,7 @@ function tellContacts(deps: Deps): (tx: Tx) => void {
   return tellAllWhoLackIt;
 }
 
-/** Tells the Relay and the contacts what they need to show this account's presence. Gives what to do at each start. */
+/** Tells the Relay and the contacts what they need to show this account's presence. Gives what to do at each start and each upkeep. */
 export function sharePresence(deps: Deps, link: PresenceLink | undefined): () => Promise<void> {
   const { self, config, store, events, relay, report, outbox } = deps;
   const tellAllWhoLackIt = tellContacts(deps);
@@ -114,7 +120,7 @@ export function sharePresence(deps: Deps, link: PresenceLink | undefined): () =>
     });
   }
 
-  outbox.define({ 'update-presence': { ...DISPENSABLE, perform: updateRelay } });
+  outbox.define({ 'update-presence': { lifetimeMs: RETRY_COPY_LIFETIME_MS, perform: updateRelay } });
   link?.socket$.subscribe(shareOnSocket);
   events.inCommit.blocksChanged.listen((tx, { hasBlockedAccount }) => {
     if (!hasBlockedAccount) return;
