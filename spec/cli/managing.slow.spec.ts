@@ -53,6 +53,7 @@ describe('The commands that manage', () => {
     const listed = (await run(['devices', '-a', 'me', 'list'])).stdout;
     expect(listed).to.match(/^1\tDesk\tlinked [\d-]{10}\tthis device\n2\tPhone.+\tlast seen [\d-]{10}\n$/);
     expect(listed.replaceAll('\t', '')).not.to.match(ACTIVE);
+    expect(await refusal(['devices', 'rm', '2'])).to.include('"rm" is no command of devices');
     expect(await json(['devices', 'remove', '2'])).to.eql({ removed: 2 });
     expect(await refusal(['devices', 'remove', '2'])).to.include('device');
     expect((await run(['devices', 'link'])).stdout).to.match(/^([\da-f]{4}[-\n]){8}$/);

@@ -1,4 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
+import { quoted } from '../wire/hidden-characters.js';
 import { accountCommand, RECIPIENT, RELAY_URL } from './account-flags.js';
 import type { AdminFlags } from './admin.js';
 import type { DeleteFlags } from './delete-account.js';
@@ -17,13 +18,23 @@ function parent(program: Command, name: string, description: string): Command {
   return accountCommand(program, name, description, [JSON_OUTPUT]).configureHelp({ showGlobalOptions: true });
 }
 
+/** It runs when no subcommand is named, and so also gets the name of a mistyped one. */
+function listOf(command: Command, description: string): Command {
+  return command
+    .command('list', { isDefault: true })
+    .description(description)
+    .allowExcessArguments()
+    .hook('preAction', ({ args: [word] }) => {
+      const known = command.commands.map((each) => each.name()).join(', ');
+      if (word !== undefined)
+        throw new Error(`${quoted(word)} is no command of ${command.name()}. There are: ${known}`);
+    });
+}
+
 function addDevices(program: Command): void {
   const devices = parent(program, 'devices', "link, list and remove this account's devices");
   const [load, flags] = [() => import('./devices.js'), () => devices.opts<ManagingFlags>()];
-  devices
-    .command('list', { isDefault: true })
-    .description('show the devices')
-    .action(async () => (await load()).list(flags()));
+  listOf(devices, 'show the devices').action(async () => (await load()).list(flags()));
   devices
     .command('link')
     .description('print a code for a new device; on a terminal, as a QR code too')
@@ -41,10 +52,7 @@ function addGroups(program: Command): void {
   const ofGroup = (name: string, description: string): Command =>
     groups.command(name).description(description).argument('<group>', 'its id, from "groups list"');
 
-  groups
-    .command('list', { isDefault: true })
-    .description('show the groups')
-    .action(async () => (await load()).list(flags()));
+  listOf(groups, 'show the groups').action(async () => (await load()).list(flags()));
   groups
     .command('create')
     .description('make a group, with this account as its admin')
