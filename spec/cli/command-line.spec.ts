@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { Command } from 'commander';
+import { checkAccountCommands } from '../../src/cli/account-flags.js';
 import { addClientCommands } from '../../src/cli/client-commands.js';
 import { defaultStorePath } from '../../src/cli/store-path.js';
 import { secret } from '../../src/cli/text-input.js';
@@ -12,7 +13,8 @@ import { scratchDirectory } from '../store/files.js';
 async function parsed(...args: string[]) {
   const argv = ['node', 'sealstream', ...args];
   const program = new Command().exitOverride();
-  addClientCommands(program, argv);
+  checkAccountCommands(program, argv);
+  addClientCommands(program);
   let given;
   for (const command of program.commands) {
     command.configureOutput({ outputError: () => undefined });
