@@ -22,7 +22,8 @@ describe('A Relay on an SQLite file', () => {
   function openStorage() {
     const storage = openSqliteStorage(database);
     later(() => storage.close());
-    const put = (id) => storage.write((tx) => tx.insert(acceptedPosts, [{ id, acceptedAt: 1, expiresAt: 1 }]));
+    const put = (id) =>
+      storage.write((tx) => tx.insert(acceptedPosts, [{ id, acceptedAt: 1, expiresAt: 1, leftOut: null }]));
     return { storage, put };
   }
 
