@@ -1,10 +1,10 @@
-import { catchError, firstValueFrom, throwError, timeout } from 'rxjs';
+import { firstValueFrom } from 'rxjs';
 import { hasCode } from '../core/errors.js';
 import type { RelayAccounts } from '../entries/relay.js';
 import { nodeNetwork } from '../platform/node/network.js';
-import { REQUEST_DEADLINE_MS } from '../transport/limits.js';
+import { answeredInTime } from '../transport/in-time.js';
 import { normalizeRelayUrl } from '../transport/relay-url.js';
-import { decodeResponse, timedOut, unreachable } from '../transport/responses.js';
+import { decodeResponse } from '../transport/responses.js';
 import { accountName } from '../wire/account-name.js';
 import { BEARER_TOKEN, routes } from '../wire/routes.js';
 import { explanation } from './account.js';
@@ -46,11 +46,7 @@ export async function administer(action: keyof RelayAccounts, name: string, flag
       body: JSON.stringify({ account }),
       sealed: false,
     };
-    const answer$ = network.request(request).pipe(
-      catchError((error: unknown) => throwError(() => unreachable(error))),
-      timeout({ first: REQUEST_DEADLINE_MS, with: () => throwError(timedOut) }),
-    );
-    decodeResponse(response, await firstValueFrom(answer$), Date.now);
+    decodeResponse(response, await firstValueFrom(network.request(request).pipe(answeredInTime())), Date.now);
   } catch (cause) {
     const noRoute = 'The Relay takes no admin commands. Start it with an admin token, in a release that has them';
     throw new Error(hasCode(cause, 'NOT_FOUND') ? noRoute : explanation(cause, flags), { cause });

@@ -15,6 +15,7 @@ import {
 import { SealstreamError } from '../core/errors.js';
 import type { ConnectionState, MailboxEngine } from '../mailbox/contract.js';
 import type { Activity } from './activity.js';
+import { waitAtMost } from './concurrency.js';
 import type { Core } from './core.js';
 import type { Features } from './features/index.js';
 import type { Inbox } from './inbox/inbox.js';
@@ -117,7 +118,7 @@ export class Lifecycle {
     const acknowledged = this.#quiesce();
     receipts.flush();
     const done = Promise.all([acknowledged, ...receipts.underWay().filter((send) => !earlier.includes(send))]);
-    await this.#within(STOP_DEADLINE_MS, (deadline) => Promise.race([done, deadline]));
+    await waitAtMost(STOP_DEADLINE_MS, this.core.runtime.scheduler, done);
     if (!this.#wantsSubscription && !this.isStopping) this.parts.mailbox.disconnect();
   }
 

@@ -1,23 +1,22 @@
-import { catchError, concatMap, defer, map, type Observable, of, Subject, take, tap, throwError } from 'rxjs';
+import { concatMap, defer, map, type Observable, of, Subject, tap } from 'rxjs';
 import type { Bytes } from '../core/bytes.js';
-import { hasCode, invalidArgument, SealstreamError } from '../core/errors.js';
+import { hasCode, invalidArgument } from '../core/errors.js';
 import type { Runtime } from '../core/runtime.js';
 import { runWork } from '../core/work.js';
-import { deadline } from '../operators/deadline.js';
 import { BYTES_TYPE, FIELDS_HEADER } from '../wire/attachments.js';
 import { CLOSE_CODES, SOCKET_PATH, SUBPROTOCOL, TOKEN_SUBPROTOCOL_PREFIX } from '../wire/frames.js';
 import { type Route, routes, SUSPENDED_STATUS } from '../wire/routes.js';
 import { connectionLookup } from './connection-lookup.js';
-import { REQUEST_DEADLINE_MS } from './limits.js';
+import { answeredInTime } from './in-time.js';
 import type { HttpRequest, HttpResponse, Network, SocketEvent } from './network.js';
 import { explainRefusedOrigin } from './origin-check.js';
 import { normalizeRelayUrl } from './relay-url.js';
-import { decodeResponse, timedOut, unreachable } from './responses.js';
+import { decodeResponse } from './responses.js';
 
 /** Gives the device token. `refused` is one that the Relay has turned down, and that must not come again. */
 export type GetToken = (refused?: string) => string | Promise<string>;
 
-/** One Relay, as one device reaches it. Each call is cold, and every error is a {@link SealstreamError}. */
+/** One Relay, as one device reaches it. Each call is cold, and every error is a `SealstreamError`. */
 export interface RelayHttp {
   call<Request, Response>(route: Route<Request, Response>, body: Request): Observable<Response>;
   /** Opens the mailbox socket. It errors if the lookup or the token fails. */
@@ -56,13 +55,7 @@ export function relayHttp(options: {
   let refusedAtHandshake: string | undefined;
   let isSuspended = false;
 
-  /** H1. Whatever went wrong before there was an answer, the Relay was not reached. */
-  const inTime = <T>(source$: Observable<T>): Observable<T> =>
-    source$.pipe(
-      take(1),
-      deadline(REQUEST_DEADLINE_MS, { error: timedOut, scheduler: runtime.scheduler }),
-      catchError((error: unknown) => throwError(() => (error instanceof SealstreamError ? error : unreachable(error)))),
-    );
+  const inTime = <T>(source$: Observable<T>): Observable<T> => source$.pipe(answeredInTime(runtime.scheduler));
 
   const token = (refused?: string): Observable<string> =>
     inTime(runWork(() => getToken(refused))).pipe(

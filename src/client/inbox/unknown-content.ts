@@ -26,10 +26,10 @@ export function upgradeRequired(consequence: string, messageId: string): Sealstr
 
 export function keepUnknown({ report }: InboxDeps, tx: Tx, origin: KeptOrigin, plaintext: Bytes): void {
   const { sender, serial, relayId } = origin;
-  const { own, all } = tx.unknownContent.counts(sender.accountId);
-  const hasRoom = own < UNKNOWN_CONTENT_PER_SENDER && all < UNKNOWN_CONTENT_IN_ALL;
   tx.inbox.mark(envelopeKey(sender, serial), tx.stamp);
   if (tx.blocks.has(sender.accountId)) return;
+  const { own, all } = tx.unknownContent.counts(sender.accountId);
+  const hasRoom = own < UNKNOWN_CONTENT_PER_SENDER && all < UNKNOWN_CONTENT_IN_ALL;
   if (hasRoom) tx.unknownContent.add(sender.accountId, READER, JSON.stringify(origin), plaintext);
   const lost = 'A message is lost: it needs a newer release of Sealstream, and too many such messages are waiting';
   const fault = hasRoom

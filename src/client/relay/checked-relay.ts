@@ -1,12 +1,10 @@
 import * as t from 'io-ts';
-import { catchError, defer, throwError } from 'rxjs';
+import { defer } from 'rxjs';
 import { firstUnlessAborted } from '../../core/abort.js';
 import { SealstreamError } from '../../core/errors.js';
 import type { Runtime } from '../../core/runtime.js';
-import { deadline } from '../../operators/deadline.js';
-import { REQUEST_DEADLINE_MS } from '../../transport/limits.js';
+import { answeredInTime } from '../../transport/in-time.js';
 import type { AnonymousCall, RelayCalls } from '../../transport/relay-server.js';
-import { timedOut, unreachable } from '../../transport/responses.js';
 import { deviceRecords, linkPayload, registrationResult } from '../../wire/accounts.js';
 import { fileLimit, partContent, partIndexes } from '../../wire/attachments.js';
 import { type Codec, refusedField } from '../../wire/codec.js';
@@ -33,12 +31,7 @@ export function checkedRelay(relay: RelayCalls, runtime: Runtime): RelayCalls {
       const abandoned = new AbortController();
       const answer$ = defer(async () =>
         method.apply(owner, [...args, { ...call, signal: abandoned.signal }] as never[]),
-      ).pipe(
-        deadline(REQUEST_DEADLINE_MS, { error: timedOut, scheduler: runtime.scheduler }),
-        catchError((error: unknown) =>
-          throwError(() => (error instanceof SealstreamError ? error : unreachable(error))),
-        ),
-      );
+      ).pipe(answeredInTime(runtime.scheduler));
       const value = await firstUnlessAborted(answer$, call.signal).catch((error: unknown) => {
         abandoned.abort(error);
         throw error;

@@ -45,9 +45,10 @@ export function hostRelay(run: Run, { database = ':memory:', ...first }: WorldOp
     const relay = current;
     if (!relay) return;
     current = undefined;
-    if (crash) crashed.add(relay.machine);
-    if (crash) relay.machine.kill();
-    else await relay.core.close().then(() => run.advance(0));
+    if (crash) {
+      crashed.add(relay.machine);
+      relay.machine.kill();
+    } else await relay.core.close().then(() => run.advance(0));
     relay.connections.forEach((connection) => connection.cut());
     // This only stops the dead Relay from listening to the storage: its sockets are cut already.
     if (crash) void relay.core.close();

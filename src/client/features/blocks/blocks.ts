@@ -2,11 +2,13 @@ import { dequal } from 'dequal';
 import { defer, distinctUntilChanged, EMPTY, map, startWith, Subject } from 'rxjs';
 import { keyOfTarget } from '../../../protocol/blocks.js';
 import { isInForce } from '../../../store/blocks.js';
+import { groupId } from '../../../wire/groups.js';
 import type { Messenger, Recipient } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { waitAtMost } from '../../concurrency.js';
 import { COURTESY_WAIT_MS } from '../../limits.js';
 import { mayHaveOtherDevices } from '../../outbox/jobs.js';
+import { unknownGroup } from '../groups/membership.js';
 import type { Needs } from '../parts.js';
 import { PRESENCE_QUEUE } from '../presence/sharing.js';
 import { BLOCKS_QUEUE, changeBlocks, syncBlocks } from './block-list.js';
@@ -37,6 +39,7 @@ export function blocking(
 
   async function change(given: Recipient, isBlocked: boolean): Promise<void> {
     const target = readBlockTarget(self.account, given);
+    if (typeof target !== 'string' && !groupId.is(target.groupId)) throw unknownGroup();
     parts.readyToSend();
     await store.write((tx) => write(tx, target, isBlocked));
     // So that a program which ends now has told the others. The block holds here either way.

@@ -7,7 +7,7 @@ import type { Self } from '../../core.js';
 import { check, is } from '../../input.js';
 import { queueControl } from '../../outbox/jobs.js';
 import { mergeBlocks } from '../blocks/block-list.js';
-import { refOf } from '../groups/membership.js';
+import { hasJoined, refOf } from '../groups/membership.js';
 import { noticeQueueOf } from '../groups/notices.js';
 import type { GroupSync } from '../groups/sync.js';
 import type { Needs } from '../parts.js';
@@ -38,7 +38,7 @@ function linkPayload(self: Self, tx: Tx): LinkPayload {
     }));
   const groups = tx.groups
     .all()
-    .filter(({ members, declined }) => self.accountId in members && !declined)
+    .filter((group) => hasJoined(group, self.accountId))
     .slice(0, MAX_LINKED_GROUPS)
     .map(refOf);
   const payload = { version: 1, account, identityPrivateKey, accessKey, trustRoot, pins, groups } as const;

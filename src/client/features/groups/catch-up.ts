@@ -3,7 +3,7 @@ import type { GroupState } from '../../../store/groups.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { type Replay, replay } from './chain.js';
-import { isAgainstBlock, lastJoining } from './declining.js';
+import { decline, isAgainstBlock, lastJoining } from './declining.js';
 import type { Fetched } from './history.js';
 import { pinMembers, upgradeRequired, viewOf } from './membership.js';
 import { tellMembers } from './notices.js';
@@ -13,6 +13,8 @@ export interface Invitation {
   readonly hash: string;
   readonly isOwn: boolean;
 }
+
+type Standing = Pick<GroupState, 'leftLocally' | 'declined'>;
 
 function announceChange(deps: Uses<'self' | 'store' | 'events'>, tx: Tx, { group, applied }: Replay): void {
   const { accountId, deviceId } = deps.self;
@@ -53,13 +55,9 @@ export function catchUp(
   const joining = lastJoining(before, applied, deps.self.accountId);
   if (!stored && !(hashes.includes(invitation?.hash ?? '') && joining))
     return needsUpgrade ? upgradeRequired() : undefined;
-  const isDeclined =
-    joining &&
-    !invitation?.isOwn &&
-    isAgainstBlock(tx, blank.groupId, { by: joining.signer.accountId, at: joining.at });
-  const seenLast = before.declined
-    ? before.declined.before
-    : stored && { title: stored.title, members: stored.members };
+  const isDeclined = joining && !invitation?.isOwn && isAgainstBlock(tx, blank.groupId, joining);
+  const afterJoining: Standing = isDeclined ? { leftLocally: true, declined: decline(stored, joining) } : {};
+  const { leftLocally, declined } = joining ? afterJoining : before;
 
   const open = Object.entries(before.disputes).filter(([by, hash]) => by in members && !hashes.includes(hash));
   const reinstalled = doubted.find(
@@ -71,12 +69,8 @@ export function catchUp(
     disputes: Object.fromEntries(open),
     awaitsTrustIn: reinstalled?.accountId,
     needsUpgrade,
-    leftLocally: deps.self.accountId in members ? (joining ? isDeclined || undefined : before.leftLocally) : undefined,
-    declined: isDeclined
-      ? { before: seenLast, by: joining.signer.accountId, at: joining.at }
-      : joining
-        ? undefined
-        : before.declined,
+    leftLocally: deps.self.accountId in members ? leftLocally : undefined,
+    declined,
   };
   for (const [number, box] of boxes) tx.revisions.add(group.groupId, number, box);
   if (
@@ -86,7 +80,7 @@ export function catchUp(
     tx.groups.set(group.groupId, group);
   if (applied.length > 0) announceChange(deps, tx, { ...replayed, group });
   // To leave at once would tell a blocked admin that we are online, so that waits for the upkeep.
-  if (isDeclined && !tx.blocks.has(joining.signer.accountId))
+  if (isDeclined && !tx.blocks.has(joining.by))
     tx.afterCommit(() => deps.events.addedToBlockedGroup$.next(group.groupId));
   return { ...replayed, group };
 }

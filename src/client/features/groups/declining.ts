@@ -15,17 +15,17 @@ const CLOCK_TOLERANCE_MS = 5 * SECOND_MS;
 const adds = ({ add }: DatedRevision, accountId: string): boolean =>
   add.some(({ account }) => accountIdOf(account) === accountId);
 
-/** The last revision that took an account from outside the group to inside. A demotion is none. */
+/** The last time that these revisions took an account from outside the group to inside. A demotion is none. */
 export function lastJoining(
   before: GroupState,
   applied: readonly DatedRevision[],
   accountId: string,
-): DatedRevision | undefined {
+): Joining | undefined {
   let isMember = accountId in before.members;
-  let joining: DatedRevision | undefined;
+  let joining: Joining | undefined;
   for (const revision of applied) {
     const isAdded = adds(revision, accountId);
-    if (isAdded && !isMember) joining = revision;
+    if (isAdded && !isMember) joining = { by: revision.signer.accountId, at: revision.at };
     isMember = isAdded || (isMember && !revision.remove.includes(accountId));
   }
   return joining;
@@ -37,6 +37,12 @@ export function isAgainstBlock({ blocks }: Tables, groupId: string, { by, at }: 
     const times = blocks.get(key);
     return !!times && isInForce(times) && at >= times.blockedAt - CLOCK_TOLERANCE_MS;
   });
+}
+
+/** Turns a joining down. `stored` is the group as it was before, if we knew it. */
+export function decline(stored: GroupState | undefined, joining: Joining): GroupState['declined'] {
+  if (stored?.declined) return { ...stored.declined, ...joining };
+  return { ...joining, before: stored && { title: stored.title, members: stored.members } };
 }
 
 /** After an unblock, takes up each invitation that was declined, unless we have left already. */

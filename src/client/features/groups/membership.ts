@@ -12,6 +12,10 @@ export function refOf({ groupId, key, revision, hashes }: GroupState): GroupRef 
 /** A group that we know of only because we were added against a block is kept from the app. */
 export const isShown = ({ declined }: GroupState): boolean => !declined || !!declined.before;
 
+/** Whether this account's other devices are to be told of the group. */
+export const hasJoined = ({ members, declined }: GroupState, ownAccountId: string): boolean =>
+  ownAccountId in members && !declined;
+
 export function viewOf(group: GroupState, ownAccountId: string): Group {
   const { groupId, declined } = group;
   const { title, members } = declined?.before ?? group;

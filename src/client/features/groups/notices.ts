@@ -2,7 +2,7 @@ import type { GroupState } from '../../../store/groups.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { mayHaveOtherDevices, queueControl } from '../../outbox/jobs.js';
-import { membershipError, refOf } from './membership.js';
+import { hasJoined, membershipError, refOf } from './membership.js';
 
 type Deps = Uses<'self' | 'store' | 'events'>;
 
@@ -32,7 +32,7 @@ export function tellMembers(deps: Deps, tx: Tx, group: GroupState, accountIds: r
 /** A link code carries the groups of its moment. This covers those that came while it waited. */
 export function tellOwnDeviceOfGroups(deps: Deps, tx: Tx, deviceId: number): void {
   const { accountId, account } = deps.self;
-  for (const group of tx.groups.all().filter(({ members, declined }) => accountId in members && !declined)) {
+  for (const group of tx.groups.all().filter((each) => hasJoined(each, accountId))) {
     const job = { kind: 'notice', queue: noticeQueueOf(accountId), accountId, name: account, deviceId };
     queueControl(deps, tx, { kind: 'group', from: account, group: refOf(group) }, [job]);
   }

@@ -42,8 +42,9 @@ function tellContacts(deps: Deps): (tx: Tx) => void {
   function tellAllWhoLackIt(tx: Tx): void {
     if (!config.sharePresence) return;
     const secret = ownPresenceSecret(self, tx);
-    const accountIds = tx.writtenTo.notTold(markOf(secret)).filter((accountId) => mayWatch(tx, accountId));
-    for (const accountId of accountIds) tx.writtenTo.setTold(accountId, markOf(secret));
+    const mark = markOf(secret);
+    const accountIds = tx.writtenTo.notTold(mark).filter((accountId) => mayWatch(tx, accountId));
+    for (const accountId of accountIds) tx.writtenTo.setTold(accountId, mark);
     tell(
       tx,
       secret,

@@ -10,6 +10,7 @@ import {
   first,
   merge,
   type Observable,
+  of,
   retry,
   startWith,
   Subject,
@@ -25,20 +26,18 @@ import type { PresenceLink } from '../../../transport/hosted-relay.js';
 import type { SendPresenceRequest } from '../../../transport/presence-frames.js';
 import { accountIdOf, accountName } from '../../../wire/account-name.js';
 import { WATCHES_PER_FRAME } from '../../../wire/limits.js';
-import { type Presence, type PresenceReport, type PresenceSecret, UNKNOWN_PRESENCE } from '../../../wire/presence.js';
+import { type Presence, type PresenceReport, UNKNOWN_PRESENCE } from '../../../wire/presence.js';
 import type { Messenger } from '../../api.js';
-import type { Tx } from '../../client-store.js';
 import { chunksOf } from '../../concurrency.js';
 import { WATCH_BATCH_MS } from '../../limits.js';
 import type { Needs } from '../parts.js';
-import { ownPresenceSecret } from './secret.js';
+import { keepSecrets, secretOf } from './secret.js';
 
 type Deps = Needs<'self' | 'runtime' | 'store' | 'events' | 'relay' | 'call' | 'inbox'>;
 
 /** One watched account, with all its subscribers. */
 interface Watch {
   readonly state$: BehaviorSubject<Presence | undefined>;
-  readonly end: () => void;
   secret?: string;
   subscribers: number;
 }
@@ -51,23 +50,6 @@ const tooManyWatches = (limit: number): SealstreamError =>
     'TOO_MANY_WATCHES',
     `The Relay lets a device watch ${limit} accounts at once. Unsubscribe from some`,
   );
-
-/** Stores the secrets that contacts send, and tells of each account whose secret has changed. */
-function keepSecrets({ self, events, inbox }: Deps, changed: (accountId: string) => void): void {
-  function keep(tx: Tx, accountId: string, { secret, version }: PresenceSecret): void {
-    const held = tx.contacts.get(accountId)?.presence;
-    if (accountId === self.accountId || held?.secret === secret || (held && held.version > version)) return;
-    tx.contacts.update(accountId, { presence: { secret, version } });
-    tx.afterCommit(() => changed(accountId));
-  }
-
-  inbox.handle({ presence: { accept: (tx, { content, arrival }) => keep(tx, arrival.sender.accountId, content) } });
-  events.inCommit.directMessageCame.listen(
-    (tx, { from, content }) => content.presence && keep(tx, from, content.presence),
-  );
-  events.inCommit.pinMoved.listen((tx, { accountId }) => tx.afterCommit(() => changed(accountId)));
-  events.inCommit.blocksChanged.listen((tx) => tx.afterCommit(() => changed(self.accountId)));
-}
 
 /** Keeps what one socket watches the same as what the app does. */
 function serve(
@@ -120,15 +102,11 @@ export function watchPresence(
   let isDown = true;
   let isClosed = false;
 
-  const secretOf = (accountId: string): string | undefined =>
-    (accountId === self.accountId
-      ? ownPresenceSecret(self, store.read())
-      : store.read().contacts.get(accountId)?.presence
-    )?.secret;
-
   keepSecrets(deps, (accountId) => {
     const watch = watches.get(accountId);
-    if (watch) changed$.next(void (watch.secret = secretOf(accountId)));
+    if (!watch) return;
+    watch.secret = secretOf(self, store.read(), accountId);
+    changed$.next();
   });
 
   /** Emits once something is watched, and the Relay is known to offer that. */
@@ -140,7 +118,7 @@ export function watchPresence(
       delay(error: unknown) {
         if (!hasCode(error, 'UNSUPPORTED')) return timer(RECONNECT_MAX_CEILING_MS, runtime.scheduler);
         for (const { state$ } of [...watches.values()]) state$.error(error);
-        return changed$.pipe(startWith(undefined));
+        return of(undefined);
       },
     }),
   );
@@ -163,27 +141,33 @@ export function watchPresence(
     },
   });
 
+  function end(accountId: string, watch: Watch): void {
+    if (watches.get(accountId) !== watch) return;
+    watches.delete(accountId);
+    changed$.next();
+  }
+
   function begin(accountId: string): Watch {
     const state$ = new BehaviorSubject(isDown ? UNKNOWN_PRESENCE : undefined);
-    const end = (): void => void (watches.get(accountId) === watch && changed$.next(void watches.delete(accountId)));
-    const watch: Watch = { state$, secret: secretOf(accountId), subscribers: 0, end };
+    const watch: Watch = { state$, secret: secretOf(self, store.read(), accountId), subscribers: 0 };
     // Before any subscriber hears of the error, since one may subscribe again at once.
-    state$.subscribe({ error: end });
+    state$.subscribe({ error: () => end(accountId, watch) });
     watches.set(accountId, watch);
     changed$.next();
     return watch;
   }
 
-  function follow(watch: Watch): Observable<Presence | undefined> {
+  function follow(accountId: string): Observable<Presence | undefined> {
+    const watch = watches.get(accountId) ?? begin(accountId);
     watch.subscribers++;
-    return watch.state$.pipe(finalize(() => --watch.subscribers === 0 && watch.end()));
+    return watch.state$.pipe(finalize(() => --watch.subscribers === 0 && end(accountId, watch)));
   }
 
   return (account) =>
     defer(() => {
       const accountId = accountIdOf(accountName(account));
       if (!link) throw presenceUnsupported();
-      return isClosed ? EMPTY : follow(watches.get(accountId) ?? begin(accountId));
+      return isClosed ? EMPTY : follow(accountId);
     }).pipe(
       filter((presence) => presence !== undefined),
       distinctUntilChanged(dequal),
