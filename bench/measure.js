@@ -19,6 +19,15 @@ export async function rate(count, work) {
   return (count * 1000) / (performance.now() - start);
 }
 
+/** This process's processor time for each operation, on all its threads, compilers and collectors included. */
+export async function cpuMicros(count, work) {
+  await collect();
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / count;
+}
+
 /** Long enough for what follows a message to end: its acknowledgment, its Relay receipt, and their commits. */
 export const IDLE_MS = 10;
 

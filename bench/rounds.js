@@ -19,6 +19,7 @@ const SMALL_BACKLOG = 10_000;
 const BROWSER_MESSAGES = 5000;
 const HISTORY = 1_000_000;
 const SMALL_HISTORY = 100_000;
+const STALL_MS = 50;
 const FILE_MIB = 1024;
 const BROWSER_FILE_MIB = 100;
 
@@ -52,20 +53,22 @@ export const ROUNDS = {
   async identified() {
     const floor = await identifiedFloor(MESSAGES);
     const ours = await sendAndDrain(false);
-    return { drain: [ours.perSecond, floor.decrypt], send: [ours.send, floor.encrypt], stall: [ours.stallMs] };
+    return { drain: [ours.perSecond, floor.decrypt], send: [ours.send, floor.encrypt], stall: [ours.stallMs, STALL_MS] };
   },
   async sealed() {
     const floor = await sealedFloor(5000);
     const ours = await sendAndDrain(true);
-    return { sealed: [ours.perSecond, floor], sealedStall: [ours.stallMs] };
+    return { sealed: [ours.perSecond, floor], sealedStall: [ours.stallMs, STALL_MS] };
   },
   async mailbox() {
     const jetStream = await jetStreamRates(BACKLOG);
+    const bare = await onNewRelay((postUrl) => mailboxRates({ postUrl }, BACKLOG, 'bare'));
     const socket = await onNewRelay((postUrl) => mailboxRates({ postUrl }, BACKLOG, 'socket'));
     const pull = await onNewRelay((postUrl) => mailboxRates({ postUrl }, BACKLOG, 'pull'));
     return {
       socket: [socket.drain, jetStream.drain],
       pull: [pull.drain, jetStream.drain],
+      mailboxCpu: [socket.micros, bare.micros],
       posts: [socket.posts, jetStream.publish],
     };
   },

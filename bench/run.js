@@ -9,20 +9,23 @@ import { ROUNDS } from './rounds.js';
 
 const row = (work, short, baseline, unit, must, aim) => ({ work, short, baseline, unit, must, aim });
 const ROWS = {
-  drain: row('Drain 20,000 identified messages', 'Drain, identified', 'floor decrypt', '/s', 0.75, 1),
-  sealed: row('Drain 20,000 sealed messages', 'Drain, sealed', 'floor sealed decrypt', '/s', 0.8, 1.3),
-  send: row('20,000 `send()` calls, 500 outstanding', 'send()', 'floor encrypt', '/s', 0.55, 0.9),
+  drain: row('Drain 20,000 identified messages', 'Drain, identified', 'floor decrypt', '/s', 0.85, 1.2),
+  sealed: row('Drain 20,000 sealed messages', 'Drain, sealed', 'floor sealed decrypt', '/s', 1.2, 1.6),
+  send: row('20,000 `send()` calls, 500 outstanding', 'send()', 'floor encrypt', '/s', 0.7, 1),
   socket: row(
     'Mailbox layer: drain 100,000 over the socket',
     'Mailbox drain, socket',
     'JetStream drain',
     '/s',
-    0.6,
-    1.1,
+    1,
+    1.5,
   ),
-  pull: row('The same over HTTP pull alone', 'Mailbox drain, pull', 'JetStream drain', '/s', 0.4, 0.8),
-  posts: row('Relay: accepted posts, in bursts of 100', 'Relay, accepted posts', 'JetStream publish', '/s', 0.8, 1.3),
-  latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 6, 3),
+  pull: row('The same over HTTP pull alone', 'Mailbox drain, pull', 'JetStream drain', '/s', 0.6, 0.9),
+  posts: row('Relay: accepted posts, in bursts of 100', 'Relay, accepted posts', 'JetStream publish', '/s', 1.4, 2),
+  mailboxCpu: row('Mailbox layer: processor time per message', '', 'bare `ws` loop', ' µs', 2, 1.3),
+  latency: row('One message on an idle link', '', 'floor ping-pong + one publish', ' ms', 4, 2.5),
+  stall: row('Longest stall of the event loop, identified drain', '', 'budget', ' ms', 1, 0.32),
+  sealedStall: row('The same in a sealed drain', '', 'budget', ' ms', 1, 0.32),
   backlogTime: row('Time per message, backlog of 100,000', '', 'with 10,000', ' µs', 1.15, 1),
   backlogHeap: row("Client's peak heap, backlog of 100,000", '', 'with 10,000', ' MiB', 1.25, 1),
   list: row('List 1,000 conversations of 1,000,000 messages', '', 'with 100,000', ' ms', 2, 2),
@@ -110,12 +113,6 @@ for (const { work, baseline, unit, ours, base, ratio, ratios, must, aim, met } o
   const range = `${Math.min(...ratios).toFixed(2)}–${Math.max(...ratios).toFixed(2)}`;
   console.log(
     `| ${work} | ${shown(ours)}${unit} | ${shown(base)}${unit}, ${baseline} | **${ratio.toFixed(2)}** (${range}) | ${must} | ${aim} | ${met} |`,
-  );
-}
-for (const id of ['stall', 'sealedStall'].filter((name) => samples[name])) {
-  const stalls = samples[id].flat();
-  console.log(
-    `\nLongest event-loop stall in a ${id === 'stall' ? 'plain' : 'sealed'} drain: median ${shown(median(stalls))} ms, worst ${shown(Math.max(...stalls))} ms`,
   );
 }
 if (flags.chart) writeFileSync(flags.chart, chart(results.filter(({ unit }) => unit === '/s')));

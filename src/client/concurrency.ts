@@ -1,12 +1,27 @@
-import { defer, firstValueFrom, race, type SchedulerLike, timer } from 'rxjs';
-import { slots } from '../operators/slots.js';
+import { firstValueFrom, race, type SchedulerLike, timer } from 'rxjs';
 
 export type InTurn = <T>(task: () => Promise<T>) => Promise<T>;
 
-/** Runs tasks in call order, `count` at a time. */
+/** Runs tasks in call order, `count` at a time. It is `slots` with no subscription, since every message takes a turn. */
 export function inTurns(count = 1): InTurn {
-  const inSlot = slots(count);
-  return (task) => firstValueFrom(defer(task).pipe(inSlot));
+  const waiting = new Set<() => void>();
+  let free = count;
+
+  function passOn(): void {
+    const [next] = waiting;
+    if (next && waiting.delete(next)) next();
+    else free++;
+  }
+
+  return async (task) => {
+    if (free > 0) free--;
+    else await new Promise<void>((start) => waiting.add(start));
+    try {
+      return await task();
+    } finally {
+      passOn();
+    }
+  };
 }
 
 /** Runs each task once all earlier ones that share a key with it have ended. Waits follow call order, so none is circular. */

@@ -86,7 +86,10 @@ async function open(config: Config, platform: Platform, sql: OpenStore, activity
 
 /** `createClient`, on any platform. */
 export async function openClient(options: ClientOptions, platform: Platform): Promise<Messenger> {
-  const config = readOptions(options);
+  return openWithConfig(readOptions(options), platform);
+}
+
+export async function openWithConfig(config: Config, platform: Platform): Promise<Messenger> {
   const sql = openStore(config.store);
   const activity = new Activity();
   try {

@@ -4,27 +4,35 @@ export function isPromiseLike(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
 
+/** Whether a callback that returned this is still at work. */
+export const isPending = (result: unknown): boolean => isPromiseLike(result) || isObservable(result);
+
 /**
- * Runs a callback of the app, and emits once when its work is done: when it returns, when its promise resolves, or
- * when its Observable completes, even one that a promise resolved to. The value is what it returned, resolved to or
- * emitted last. Synchronous work finishes synchronously.
+ * Waits for what a callback of the app returned: for its promise to resolve, or its Observable to complete, even one that
+ * a promise resolved to. `finish` gets what it returned, resolved to or emitted last. `owner` holds the subscription.
  */
+export function awaitResult(
+  result: unknown,
+  owner: Subscription,
+  finish: (value: unknown) => void,
+  fail: (error: unknown) => void,
+): void {
+  if (isPromiseLike(result)) return void result.then((value) => awaitResult(value, owner, finish, fail), fail);
+  if (!isObservable(result)) return finish(result);
+  if (owner.closed) return;
+  let last: unknown;
+  owner.add(result.subscribe({ next: (value) => (last = value), error: fail, complete: () => finish(last) }));
+}
+
+/** Runs a callback of the app, and emits once when its work is done. Synchronous work finishes synchronously. */
 export function runWork(work: () => unknown): Observable<unknown> {
   return new Observable((subscriber) => {
     const running = new Subscription();
-    const fail = (error: unknown): void => subscriber.error(error);
     const finish = (value: unknown): void => {
       subscriber.next(value);
       subscriber.complete();
     };
-    const follow = (result: unknown): void => {
-      if (isPromiseLike(result)) return void result.then(follow, fail);
-      if (!isObservable(result)) return finish(result);
-      if (running.closed) return;
-      let last: unknown;
-      running.add(result.subscribe({ next: (value) => (last = value), error: fail, complete: () => finish(last) }));
-    };
-    follow(work());
+    awaitResult(work(), running, finish, (error) => subscriber.error(error));
     return running;
   });
 }

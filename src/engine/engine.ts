@@ -53,6 +53,9 @@ export interface Session {
   readonly record?: Bytes;
 }
 
+export const isWithOwnAccount = ({ local, peer }: Session): boolean =>
+  local.accountId.toLowerCase() === peer.accountId.toLowerCase();
+
 export interface Encrypted {
   readonly record: Bytes;
   readonly ciphertexts: readonly Ciphertext[];

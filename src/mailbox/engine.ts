@@ -1,4 +1,4 @@
-import { defer, distinctUntilChanged, map, merge, type Observable, startWith, Subject, switchMap } from 'rxjs';
+import { defer, map, merge, type Observable, startWith, Subject, switchMap } from 'rxjs';
 import { systemRuntime } from '../core/runtime.js';
 import type { MailboxEngine, MailboxEvent, MailboxOptions, MailboxTransport } from './contract.js';
 import type { IdsByKind } from './deps.js';
@@ -47,8 +47,7 @@ export function createMailboxEngine(
   const diagnostics$: Observable<MailboxEvent> = disconnects$.pipe(
     startWith(undefined),
     switchMap(() => pipeline.state$),
-    map(diagnose),
-    distinctUntilChanged(Object.is, (diagnostics) => JSON.stringify(diagnostics)),
+    diagnose,
     map((diagnostics) => ({ type: 'diagnostics', diagnostics })),
   );
 

@@ -17,6 +17,7 @@ import type { MailboxMessage } from '../wire/mailbox.js';
 import type { MailboxEvent, MailboxOptions } from './contract.js';
 import { countReceipts, isReceipt, type Item, messageItem, receiptItem } from './items.js';
 import { BATCH_RECEIPTS, EPHEMERAL_CAPACITY, QUEUE_CAPACITY } from './limits.js';
+import { NO_IDS } from './state/facts.js';
 import type { StateStore } from './state/store.js';
 
 /** The frames of a socket, in groups that arrived together. */
@@ -74,8 +75,12 @@ export function createQueues(
       if (frame.type !== 'failed-entries') continue;
       const messageIds = frame.failedEntries.map(({ messageId }) => messageId);
       for (const id of messageIds) report({ type: 'fault', kind: 'entry-failed', id });
-      const none = { messageIds: [], receiptIds: [] };
-      record({ type: 'batchWorked', cleared: none, failed: { ...none, messageIds }, at: listeners.scheduler.now() });
+      record({
+        type: 'batchWorked',
+        cleared: NO_IDS,
+        failed: { ...NO_IDS, messageIds },
+        at: listeners.scheduler.now(),
+      });
     }
   }
 

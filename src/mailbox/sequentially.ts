@@ -1,33 +1,56 @@
 import { Observable } from 'rxjs';
-import { runWork } from '../core/work.js';
+import { awaitResult, isPending } from '../core/work.js';
 
-export type Outcome<T> =
-  | { readonly task: T; readonly failed: false; readonly value: unknown }
-  | { readonly task: T; readonly failed: true; readonly error: unknown };
+export interface Steps<T> {
+  /** Gives the next task once the one before has finished, and undefined when there is none. */
+  readonly next: () => T | undefined;
+  /** A callback of the app. */
+  readonly work: (task: T) => unknown;
+  readonly succeeded: (task: T, value: unknown) => void;
+  readonly failed: (task: T, error: unknown) => void;
+}
 
 /**
- * Runs `work` on one task at a time, and emits how each went. It differs from `concatMap` in taking a task only when
- * the one before has finished, and in running synchronous work in a plain loop.
+ * Works on one task at a time, and completes after the last. Unsubscribing abandons the running task, and starts no other.
+ * It differs from `concatMap` in costing a task no subscription and no emission: synchronous work runs in a plain loop.
  */
-export function sequentially<T>(tasks: () => Iterable<T>, work: (task: T) => unknown): Observable<Outcome<T>> {
+export function sequentially<T>({ next, work, succeeded, failed }: Steps<T>): Observable<never> {
   return new Observable((subscriber) => {
-    const remaining = tasks()[Symbol.iterator]();
+    let isLooping = false;
+    let isWaiting = false;
 
-    function resume(): void {
-      while (!subscriber.closed) {
-        const next = remaining.next();
-        if (next.done) return subscriber.complete();
+    function waitFor(task: T, result: unknown): void {
+      const endWith = (tell: Steps<T>['succeeded']) => (outcome: unknown) => {
         if (subscriber.closed) return;
-        const task = next.value;
-        const running = runWork(() => work(task)).subscribe({
-          next: (value) => subscriber.next({ task, failed: false, value }),
-          error: (error: unknown) => subscriber.next({ task, failed: true, error }),
-        });
-        if (running.closed) continue;
-        subscriber.add(running);
-        return running.add(resume);
-      }
+        tell(task, outcome);
+        isWaiting = false;
+        if (!isLooping) loop();
+      };
+      isWaiting = true;
+      awaitResult(result, subscriber, endWith(succeeded), endWith(failed));
     }
-    resume();
+
+    function start(task: T): void {
+      let result: unknown;
+      try {
+        result = work(task);
+        if (isPending(result)) return waitFor(task, result);
+      } catch (error) {
+        isWaiting = false;
+        return subscriber.closed ? undefined : failed(task, error);
+      }
+      if (!subscriber.closed) succeeded(task, result);
+    }
+
+    function loop(): void {
+      isLooping = true;
+      while (!subscriber.closed && !isWaiting) {
+        const task = next();
+        if (task === undefined) subscriber.complete();
+        else if (!subscriber.closed) start(task);
+      }
+      isLooping = false;
+    }
+    loop();
   });
 }

@@ -26,16 +26,23 @@ export function transactions(sql: Sql, nextTurn: () => Promise<void>): Transacti
   const waiting: Write[] = [];
   const committed$ = new Subject<void>();
 
-  /** Gives what to do if the transaction commits. A savepoint keeps one write's failure from the others. */
-  function attempt({ work, resolve, reject }: Write): (() => void)[] {
+  /** Gives what to do if the transaction commits. */
+  function perform({ work, resolve }: Write): (() => void)[] {
     const effects: (() => void)[] = [];
+    const result = work((effect) => void effects.push(effect));
+    effects.push(() => resolve(result));
+    return effects;
+  }
+
+  /** A savepoint keeps one write's failure from the others. It copies each page that is changed, so a lone write has none. */
+  function attempt(write: Write): (() => void)[] {
     sql.run('SAVEPOINT write');
     try {
-      const result = work((effect) => void effects.push(effect));
+      const effects = perform(write);
       sql.run('RELEASE write');
-      return [...effects, () => resolve(result)];
+      return effects;
     } catch (error) {
-      reject(error);
+      write.reject(error);
       sql.run('ROLLBACK TO write');
       sql.run('RELEASE write');
       return [];
@@ -48,7 +55,7 @@ export function transactions(sql: Sql, nextTurn: () => Promise<void>): Transacti
     let effects: (() => void)[];
     try {
       sql.run('BEGIN');
-      effects = writes.flatMap(attempt);
+      effects = writes.flatMap(writes.length === 1 ? perform : attempt);
       sql.run('COMMIT');
     } catch (error) {
       rollBack(sql);

@@ -67,7 +67,7 @@ function decodeEvent(
   }
 }
 
-/** C5, C6. The frames before a refused one still count. */
+/** A frame of an unknown type is skipped, and an ill-formed one closes the socket. The frames before a refused one still count. */
 function decodeBurst(texts: readonly (string | undefined)[], presence?: PresenceFrames): readonly MailboxSocketEvent[] {
   const frames: (RelayFrame | 'pong')[] = [];
   for (const text of texts) {

@@ -17,8 +17,6 @@ import {
   type SignedPreKeyStore,
 } from '@signalapp/libsignal-client';
 import type { Bytes } from '../../core/bytes.js';
-import { checkOwnJump } from '../portable/own-jump.js';
-import { readRecord } from '../portable/session-record.js';
 import {
   type Ciphertext,
   CIPHERTEXT,
@@ -28,6 +26,7 @@ import {
   type PrivatePreKey,
   type Undecrypted,
 } from '../engine.js';
+import { ownJumpCheck } from './own-jump.js';
 import { addressOf, identityStore, parse, sessionStore, unlessRefused, yieldNowAndThen } from './stores.js';
 
 function nativeBundle(deviceId: number, bundle: PreKeyBundle): NativeBundle {
@@ -135,8 +134,8 @@ export const sessions = {
     let identityKey!: Bytes;
     const identities = identityStore(local, { trusts: (key) => !!(identityKey = key.serialize()) });
     const parties = [addressOf(peer), addressOf(local), store, identities] as const;
-    const checkJump = (type: number, bytes: Bytes): void =>
-      checkOwnJump({ local, peer }, { type, bytes }, () => readRecord(store.record?.serialize()));
+    const check = await ownJumpCheck({ local, peer });
+    const checkJump = (type: number, bytes: Bytes): void => check?.({ type, bytes }, () => store.record?.serialize());
 
     async function decryptFirst(bytes: Bytes): Promise<Decrypted | Undecrypted> {
       const message = parse(PreKeySignalMessage, bytes);

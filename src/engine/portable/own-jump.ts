@@ -1,4 +1,4 @@
-import { type Ciphertext, CIPHERTEXT, type Session } from '../engine.js';
+import { type Ciphertext, CIPHERTEXT, isWithOwnAccount, type Session } from '../engine.js';
 import { zeros } from './primitives.js';
 import { check } from './refusal.js';
 import { readInSessionMessage, readPreKeyMessage } from './session-messages.js';
@@ -12,11 +12,11 @@ const MAX_OWN_JUMP = 100_000;
 
 /** Throws if a message from our own account is too far beyond every chain of the record, in either ratchet. */
 export function checkOwnJump(
-  { local, peer }: Session,
+  session: Session,
   { type, bytes }: Ciphertext,
   readRecord: () => SessionRecord | undefined,
 ): void {
-  if (local.accountId.toLowerCase() !== peer.accountId.toLowerCase()) return;
+  if (!isWithOwnAccount(session)) return;
   const { counter, spqr } = type === CIPHERTEXT.preKey ? readPreKeyMessage(bytes).inner : readInSessionMessage(bytes);
   const { index } = readSpqrMessage(spqr ?? zeros(0));
   if (Math.max(counter, index) <= MAX_OWN_JUMP) return;

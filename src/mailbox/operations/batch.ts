@@ -1,11 +1,11 @@
-import { catchError, concat, concatMap, defer, map, type Observable, of, takeUntil, tap, toArray } from 'rxjs';
+import { catchError, concatMap, concatWith, defer, map, type Observable, of, takeUntil } from 'rxjs';
 import { runWork } from '../../core/work.js';
 import { onSettled } from '../../operators/on-settled.js';
 import { halted, type MailboxDeps } from '../deps.js';
 import { isHandled, rememberHandled } from '../handled.js';
 import { countReceipts, isReceipt, type Item } from '../items.js';
 import { sequentially } from '../sequentially.js';
-import { type BatchResult, batchResult, type ItemResult, itemResult } from './results.js';
+import { type BatchResult, Results } from './results.js';
 
 export interface Batch {
   readonly source: 'socket' | 'pull';
@@ -21,67 +21,61 @@ export function workBatch(deps: MailboxDeps, batch: Batch): Observable<BatchResu
   const { record, report, options, scheduler } = deps;
   const { source, items, failedEntryIds = [] } = batch;
 
-  const results$ = defer(() => {
+  const result$ = defer(() => {
     const receipts = countReceipts(items);
+    const results = new Results(deps);
     report({ type: 'batch', source, messages: items.length - receipts, receipts });
-    notify(deps, () => options.onBatchStart?.());
-    return workItems(deps, batch).pipe(
+    notify(deps, 'onBatchStart');
+    return workItems(deps, batch, results).pipe(
       takeUntil(halted(deps)),
-      toArray(),
-      concatMap((results) => commit(deps, results)),
-      onSettled(() => notify(deps, () => options.onBatchEnd?.())),
+      // Work counts only once it is committed.
+      concatWith(options.commitBatch ? succeeds(deps, () => options.commitBatch?.()) : of(true)),
+      map((committed): BatchResult => (committed ? results : results.allFailed())),
+      onSettled(() => notify(deps, 'onBatchEnd')),
     );
   });
 
-  return (items.length > 0 ? results$ : of([])).pipe(
-    map((results) => batchResult(results, failedEntryIds)),
-    tap(({ done, deferredIds, failed }) => {
+  return (items.length > 0 ? result$ : of(new Results(deps))).pipe(
+    map(({ done, deferredIds, failed: failedWork }) => {
+      const cleared = { ...done, messageIds: done.messageIds.concat(deferredIds) };
+      const failed = { ...failedWork, messageIds: failedWork.messageIds.concat(failedEntryIds) };
       rememberHandled(deps, 'message', done.messageIds);
       rememberHandled(deps, 'receipt', done.receiptIds);
-      const cleared = { ...done, messageIds: done.messageIds.concat(deferredIds) };
       record({ type: 'batchWorked', cleared, failed, at: scheduler.now() });
+      return { done, deferredIds, failed };
     }),
   );
 }
 
 /** Relay receipts go first, so that a slow message handler does not delay them. */
-function workItems(deps: MailboxDeps, batch: Batch): Observable<ItemResult> {
+function workItems(deps: MailboxDeps, batch: Batch, results: Results): Observable<never> {
   const { options } = deps;
-  const items = distinct(batch.items);
-  const receipts = items.filter(isReceipt);
-  const messages = items.filter((item) => item.kind === 'message');
-  const newMessages = messages.filter((item) => !isHandled(deps, item));
-
-  function* untilInterrupted(toWork: readonly Item[]): Generator<Item> {
-    for (const item of toWork) {
-      if (batch.isInterrupted?.()) return;
-      yield item;
-    }
-  }
+  const receipts = distinct(batch.items.filter(isReceipt));
+  const messages = distinct(batch.items.filter((item) => item.kind === 'message'));
+  const newMessages = options.prepareBatch ? messages.filter((item) => !isHandled(deps, item)) : [];
 
   function work(item: Item): unknown {
     if (isHandled(deps, item)) return undefined;
     return item.kind === 'message' ? options.onEnvelope(item.message) : options.onReceipt?.(item.receipt);
   }
 
-  const workOn = (toWork: readonly Item[]): Observable<ItemResult> =>
-    sequentially(() => untilInterrupted(toWork), work).pipe(map((outcome) => itemResult(deps, outcome)));
+  function workOn(items: readonly Item[]): Observable<never> {
+    let index = 0;
+    return sequentially({
+      next: () => (batch.isInterrupted?.() ? undefined : items[index++]),
+      work,
+      succeeded: (item, value) => results.addSuccess(item, value),
+      failed: (item, error) => results.addFailure(item, error),
+    });
+  }
 
-  const prepare = (): unknown =>
-    newMessages.length > 0 && options.prepareBatch?.(newMessages.map(({ message }) => message));
-  return succeeds(deps, prepare).pipe(
+  if (newMessages.length === 0) return workOn(receipts.concat(messages));
+  return succeeds(deps, () => options.prepareBatch?.(newMessages.map(({ message }) => message))).pipe(
     concatMap((prepared) => {
       if (prepared) return workOn(receipts.concat(messages));
-      const replayed = messages.filter((item) => isHandled(deps, item));
-      return concat(newMessages.map(asFailed), workOn(receipts.concat(replayed)));
+      results.failed.messageIds.push(...newMessages.map(({ id }) => id));
+      return workOn(receipts.concat(messages.filter((item) => isHandled(deps, item))));
     }),
-  );
-}
-
-/** Work counts only once it is committed. */
-function commit(deps: MailboxDeps, results: readonly ItemResult[]): Observable<readonly ItemResult[]> {
-  return succeeds(deps, () => deps.options.commitBatch?.()).pipe(
-    map((committed) => (committed ? results : results.map(({ item }) => asFailed(item)))),
   );
 }
 
@@ -96,14 +90,17 @@ function succeeds({ report }: MailboxDeps, step: () => unknown): Observable<bool
 }
 
 /** `onBatchStart` and `onBatchEnd` are not awaited, and their errors do not fail the batch. */
-function notify({ report }: MailboxDeps, hook: () => unknown): void {
-  runWork(hook).subscribe({ error: (error: unknown) => report({ type: 'fault', kind: 'hook-failed', error }) });
+function notify({ options, report }: MailboxDeps, hook: 'onBatchStart' | 'onBatchEnd'): void {
+  if (!options[hook]) return;
+  runWork(() => options[hook]?.()).subscribe({
+    error: (error: unknown) => report({ type: 'fault', kind: 'hook-failed', error }),
+  });
 }
 
-const asFailed = (item: Item): ItemResult => ({ item, status: 'failed' });
-
 /** A batch can have an item twice, since a new socket replays what the old one left in the queue. */
-function distinct(items: readonly Item[]): readonly Item[] {
-  const seen = { message: new Set<string>(), receipt: new Set<string>() };
-  return items.filter(({ kind, id }) => !seen[kind].has(id) && seen[kind].add(id));
+function distinct<T extends Item>(items: readonly T[]): readonly T[] {
+  // The Relay's ids rise, and then no set is needed.
+  if (items.every((item, index) => index === 0 || items[index - 1]!.id < item.id)) return items;
+  const seen = new Set<string>();
+  return items.filter(({ id }) => !seen.has(id) && seen.add(id));
 }

@@ -1,14 +1,8 @@
-import type { MailboxDeps } from '../deps.js';
 import { DEFERRED } from '../contract.js';
+import type { MailboxDeps } from '../deps.js';
 import type { Item } from '../items.js';
 import { RECEIPT_ATTEMPTS } from '../limits.js';
-import type { Ids } from '../state/facts.js';
-import type { Outcome } from '../sequentially.js';
-
-export interface ItemResult {
-  readonly item: Item;
-  readonly status: 'done' | 'deferred' | 'failed';
-}
+import { type Ids, NO_IDS } from '../state/facts.js';
 
 /** An item that never started, or that `quiesce()` gave up on, is listed nowhere. */
 export interface BatchResult {
@@ -18,25 +12,36 @@ export interface BatchResult {
   readonly failed: Ids;
 }
 
-/** Classifies the work on an item, and reports a failure. A receipt that keeps failing is at last counted as done. */
-export function itemResult({ report, state }: MailboxDeps, outcome: Outcome<Item>): ItemResult {
-  const item = outcome.task;
-  const { kind, id } = item;
-  if (!outcome.failed) return { item, status: kind === 'message' && outcome.value === DEFERRED ? 'deferred' : 'done' };
+/** The result of a batch, while its work runs. */
+export class Results implements BatchResult {
+  readonly done = { messageIds: [] as string[], receiptIds: [] as string[] };
+  readonly deferredIds: string[] = [];
+  readonly failed = { messageIds: [] as string[], receiptIds: [] as string[] };
 
-  const abandoned = kind === 'receipt' && (state().failedWork.receipts.get(id)?.count ?? 0) + 1 >= RECEIPT_ATTEMPTS;
-  const fault = kind === 'message' ? 'work-failed' : 'receipt-failed';
-  report({ type: 'fault', kind: abandoned ? 'receipt-abandoned' : fault, id, error: outcome.error });
-  return { item, status: abandoned ? 'done' : 'failed' };
-}
+  constructor(private readonly deps: Pick<MailboxDeps, 'report' | 'state'>) {}
 
-export function batchResult(results: readonly ItemResult[], failedEntryIds: readonly string[]): BatchResult {
-  const idsOf = (kind: Item['kind'], status: ItemResult['status']): readonly string[] =>
-    results.filter((one) => one.status === status && one.item.kind === kind).map(({ item }) => item.id);
+  addSuccess({ kind, id }: Item, value: unknown): void {
+    if (kind === 'receipt') this.done.receiptIds.push(id);
+    else (value === DEFERRED ? this.deferredIds : this.done.messageIds).push(id);
+  }
 
-  return {
-    done: { messageIds: idsOf('message', 'done'), receiptIds: idsOf('receipt', 'done') },
-    deferredIds: idsOf('message', 'deferred'),
-    failed: { messageIds: idsOf('message', 'failed').concat(failedEntryIds), receiptIds: idsOf('receipt', 'failed') },
-  };
+  /** Reports it too. A receipt that keeps failing is at last counted as done. */
+  addFailure({ kind, id }: Item, error: unknown): void {
+    const { report, state } = this.deps;
+    const abandoned = kind === 'receipt' && (state().failedWork.receipts.get(id)?.count ?? 0) + 1 >= RECEIPT_ATTEMPTS;
+    const fault = kind === 'message' ? 'work-failed' : 'receipt-failed';
+    report({ type: 'fault', kind: abandoned ? 'receipt-abandoned' : fault, id, error });
+    (abandoned ? this.done : this.failed)[kind === 'message' ? 'messageIds' : 'receiptIds'].push(id);
+  }
+
+  /** What is left of it if its commit fails. */
+  allFailed(): BatchResult {
+    const { done, deferredIds, failed } = this;
+    const messageIds = [...failed.messageIds, ...done.messageIds, ...deferredIds];
+    return {
+      done: NO_IDS,
+      deferredIds: [],
+      failed: { messageIds, receiptIds: [...failed.receiptIds, ...done.receiptIds] },
+    };
+  }
 }

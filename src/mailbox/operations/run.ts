@@ -1,4 +1,4 @@
-import { catchError, EMPTY, finalize, ignoreElements, type Observable } from 'rxjs';
+import { catchError, EMPTY, filter, finalize, ignoreElements, type Observable } from 'rxjs';
 import { singleFlight } from '../../operators/single-flight.js';
 import type { MailboxDeps } from '../deps.js';
 import { isFinal, reasonOf } from '../reasons.js';
@@ -37,6 +37,7 @@ export function runOperations(deps: MailboxDeps): Observable<never> {
   }
 
   return state$.pipe(
+    filter((current) => !current.operation && nextOperation(current) !== undefined),
     singleFlight(() => {
       const operation = nextOperation(state());
       if (!operation) return EMPTY;

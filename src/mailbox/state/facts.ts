@@ -10,6 +10,8 @@ export interface Ids {
   readonly receiptIds: readonly string[];
 }
 
+export const NO_IDS: Ids = { messageIds: [], receiptIds: [] };
+
 /** What the Relay said about a page, without its contents. */
 export interface PageSummary {
   /** The cursor of the pull that returned it. */

@@ -67,8 +67,10 @@ export function failedWork(state: FailedWork, fact: Fact): FailedWork {
     }
     case 'socketOpened':
       return { ...state, step: 1, wait: failedCount(state) > 0 ? { step: 1 } : undefined };
-    default:
-      return { ...state, wait: advance('failed-work', state.wait, fact) };
+    default: {
+      const wait = advance('failed-work', state.wait, fact);
+      return wait === state.wait ? state : { ...state, wait };
+    }
   }
 }
 

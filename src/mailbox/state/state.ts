@@ -41,7 +41,14 @@ interface Schedule {
 
 export type State = Activity & Schedule;
 
+/** It names every field, so that all states have one shape, which is far quicker to copy. */
 export const IDLE: State = {
+  socket: undefined,
+  operation: undefined,
+  request: undefined,
+  chain: undefined,
+  overflow: undefined,
+  recovery: undefined,
   listening: false,
   stopped: false,
   queueDepth: 0,
@@ -58,17 +65,15 @@ export const IDLE: State = {
 
 export function reduce(state: State, fact: Fact): State {
   const nextChain = chain(state.chain, fact);
-  const next = {
-    ...state,
-    ...activity(state, fact),
+  const next = Object.assign({ ...state }, activity(state, fact), {
     pullRequested: pullRequested(state.pullRequested, fact),
     chain: nextChain,
     overflow: overflow(state.overflow, fact, nextChain),
     failedWork: failedWork(state.failedWork, fact),
     lostAck: lostAck(state.lostAck, fact),
     failedPull: failedPull(state.failedPull, fact),
-  };
-  return { ...next, recovery: recovery(next, fact) };
+  });
+  return Object.assign(next, { recovery: recovery(next, fact) });
 }
 
 export function openSocket({ socket }: State): Exclude<State['socket'], 'down'> {

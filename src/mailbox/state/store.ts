@@ -1,5 +1,4 @@
-import { BehaviorSubject, filter, map, type Observable, of, scan, share, Subject } from 'rxjs';
-import { singleFlight } from '../../operators/single-flight.js';
+import { BehaviorSubject, filter, map, Observable, scan, share, Subject } from 'rxjs';
 import type { Fact } from './facts.js';
 import { IDLE, reduce, type State } from './state.js';
 
@@ -13,7 +12,19 @@ export interface StateStore {
   readonly when: (test: (state: State) => boolean) => Observable<unknown>;
 }
 
-const withoutReentry = singleFlight((state: State) => of(state));
+/** The values that come while one is being passed on make a single further emission, after it. */
+function withoutReentry(source$: Observable<unknown>): Observable<void> {
+  return new Observable((subscriber) => {
+    let isOwed = false;
+    let isEmitting = false;
+    return source$.subscribe(() => {
+      isOwed = true;
+      if (isEmitting) return;
+      for (isEmitting = true; isOwed; subscriber.next()) isOwed = false;
+      isEmitting = false;
+    });
+  });
+}
 
 export function createStateStore(): StateStore {
   const facts$ = new Subject<Fact>();

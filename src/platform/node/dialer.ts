@@ -1,7 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { isIPv6, type Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import tls, { type SecureContext } from 'node:tls';
-import { buildConnector, Client } from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
+import Client from 'undici/lib/dispatcher/client.js';
 import type { ClientOptions } from '../../client/options.js';
 import { invalidArgument } from '../../core/errors.js';
 import { REQUEST_DEADLINE_MS } from '../../transport/limits.js';
@@ -82,8 +84,16 @@ export function dialers({ proxy, ca }: RouteOptions): () => Dialer {
       const host = authorityOf(to);
       const client = new Client(origin, { connect, headersTimeout: REQUEST_DEADLINE_MS });
       const headers = { host, 'user-agent': USER_AGENT, 'proxy-authorization': authorization };
-      const { socket, statusCode } = await client
-        .connect({ path: host, headers })
+      const { socket, statusCode } = await new Promise<{ socket: Duplex; statusCode: number }>((resolve, reject) =>
+        client.dispatch(
+          { method: 'CONNECT', path: host, headers },
+          {
+            onRequestStart: () => undefined,
+            onRequestUpgrade: (_, statusCode, _headers, socket) => resolve({ socket, statusCode }),
+            onResponseError: (_, error) => reject(error),
+          },
+        ),
+      )
         .catch((error: Error) => Promise.reject(explained(error, `the proxy ${origin}`)))
         .finally(() => client.destroy(() => undefined));
       socket.on('error', () => undefined);

@@ -1,6 +1,7 @@
 import type { ClientRequestArgs } from 'node:http';
 import { defer, finalize, fromEvent, Observable, takeUntil, timer } from 'rxjs';
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+import Agent from 'undici/lib/dispatcher/agent.js';
 import { WebSocket } from 'ws';
 import { free } from '../../core/free.js';
 import { SOCKET_FLUSH_MS } from '../../transport/limits.js';
@@ -13,6 +14,7 @@ import {
 } from '../../transport/network.js';
 import { responseTooLarge } from '../../transport/responses.js';
 import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from '../../transport/socket-events.js';
+import { LINES_SUBPROTOCOL } from '../../wire/frames.js';
 import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
 import { destinationOf, type Dialer, dialers, type RouteOptions, USER_AGENT } from './dialer.js';
 
@@ -129,9 +131,13 @@ function connect(dialer: Dialer, url: string, protocols: readonly string[]): Obs
       return undefined;
     };
     const options = { createConnection, maxPayload: FRAME_BYTES, perMessageDeflate: false };
-    const socket = new WebSocket(url, [...protocols], { ...options, headers: { 'user-agent': USER_AGENT } })
+    const socket: WebSocket = new WebSocket(url, [...protocols, LINES_SUBPROTOCOL], { ...options, headers: { 'user-agent': USER_AGENT } })
       .on('open', () => subscriber.next({ type: 'opened', send: (text) => socket.send(text) }))
-      .on('message', (data: Buffer, isBinary) => received(isBinary ? undefined : data.toString()))
+      .on('message', (data: Buffer, isBinary) => {
+        if (isBinary) received(undefined);
+        else if (socket.protocol !== LINES_SUBPROTOCOL) received(data.toString());
+        else for (const line of data.toString().split('\n')) received(line);
+      })
       .on('unexpected-response', (_request, { statusCode, headers }) =>
         closed({ code: ABNORMAL_CLOSURE, status: statusCode, retryAfter: headers['retry-after'] }),
       )

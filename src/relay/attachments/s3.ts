@@ -1,5 +1,4 @@
 import { S3mini } from 's3mini';
-import { fetch } from 'undici';
 import { SECOND_MS } from '../../core/durations.js';
 import type { S3Bucket } from '../server/options.js';
 import type { PartStorage } from './port.js';
@@ -7,9 +6,15 @@ import type { PartStorage } from './port.js';
 /** Shorter than a client's deadline, so that the client is told what went wrong. */
 const DEADLINE_MS = 25 * SECOND_MS;
 
+/** `fetch` names a body's length itself. A second header fails the request once the app has loaded a later undici. */
+const fetchWithoutLength: typeof fetch = (url, init) => {
+  const headers = new Headers(init?.headers);
+  headers.delete('content-length');
+  return fetch(url, { ...init, headers });
+};
+
 export function openBucket({ url, region = 'us-east-1', accessKeyId, secretAccessKey }: S3Bucket): S3mini {
-  // Node's own fetch fails on a request that names its length, once a later undici is loaded in the process.
-  const options = { fetch: fetch as typeof globalThis.fetch, requestAbortTimeout: DEADLINE_MS };
+  const options = { fetch: fetchWithoutLength, requestAbortTimeout: DEADLINE_MS };
   return new S3mini({ endpoint: url, region, accessKeyId, secretAccessKey, ...options });
 }
 

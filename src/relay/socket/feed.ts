@@ -12,6 +12,8 @@ export interface Feed {
   credit(position: number): void;
   /** Between `credit` and that acknowledgment. */
   isAhead(): boolean;
+  /** The last read left more behind. */
+  hasBacklog(): boolean;
   /** Nothing is unanswered, and nothing is about to be sent. */
   isIdle(): boolean;
   /** An acknowledgment frame came. Tells whether it freed anything. */
@@ -30,6 +32,7 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
   let cursor = 0;
   let unanswered: readonly number[] = [];
   let mayHaveMore = false;
+  let hasBacklog = false;
   let isPumping = false;
   let isAhead = false;
 
@@ -40,6 +43,7 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
       mayHaveMore = false;
       const { items, positions, end = cursor, hasMore } = await read(cursor, windowSize - unanswered.length);
       mayHaveMore ||= hasMore;
+      hasBacklog = hasMore;
       cursor = end;
       unanswered = unanswered.concat(positions);
       if (items.length > 0) send(items, hasMore);
@@ -68,6 +72,7 @@ export function createFeed<Item>({ windowSize, read, send, isHeld, fail }: FeedP
       freeThrough(position);
     },
     isAhead: () => isAhead,
+    hasBacklog: () => hasBacklog,
     isIdle: () => unanswered.length === 0 && !mayHaveMore && !isPumping,
     // A client works in order, so what it passed over has failed, and what comes later is still in its queue.
     // A frame that names nothing of the window ends a burst that had credit, or that failed as a whole.

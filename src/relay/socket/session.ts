@@ -71,7 +71,7 @@ export function openSession(
     if (life.closed) return;
     life.unsubscribe();
     if (code !== undefined) socket.close(code);
-    listener.ended(acknowledger.settled());
+    listener.ended(acknowledger.finish());
   }
 
   /** The next socket replays the mailbox, which mends whatever this one missed. */
@@ -125,7 +125,7 @@ export function openSession(
     receipts.resume();
   }
 
-  const acknowledger = createAcknowledger(context, mailbox, { committed: resume, failed: fail });
+  const acknowledger = createAcknowledger(context, mailbox, { expectsMore: () => !life.closed && messages.hasBacklog(), committed: resume, failed: fail });
 
   function acknowledge(feed: Feed, named: readonly number[], positions: Positions): void {
     if (acknowledger.backlog() >= REFUSED_BACKLOG) return end(CLOSE_CODES.refusedFrame);
