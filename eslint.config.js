@@ -42,7 +42,10 @@ const NODE_ONLY = [
 ];
 const portable = 'This code runs in browsers. Take what it needs from the platform.';
 const NOT_IN_BROWSERS = [
-  { regex: '^(node:|@signalapp/|undici/|(ws|undici|pg|pino)$)|/(disk|platform/node|engine/libsignal)/', message: portable },
+  {
+    regex: '^(node:|@signalapp/|undici/|(ws|undici|pg|pino)$)|/(disk|platform/node|engine/libsignal)/',
+    message: portable,
+  },
   { regex: '^[.][.]/(node|libsignal)/', message: portable },
 ];
 

@@ -26,6 +26,25 @@ describe("The Relay's WebSocket server", () => {
     expect((await bob.pull()).messages).to.eql([]);
   });
 
+  it('joins frames, within the size of one, only for a client that asks', async () => {
+    const texts = [...numbered(40), ...numbered(40).map((text) => text.padEnd(30_000))];
+    for (const text of texts) await alice.send(bob, [text]);
+    async function framesByMessage(headers) {
+      const protocols = ['sealstream.v1', `sealstream.auth.${bob.token}`];
+      const ws = new WebSocket(`${relay.url}/v1/mailbox/connect`, protocols, { headers, maxPayload: 2 ** 20 });
+      const messages: string[][] = [];
+      ws.on('message', (data) => messages.push(String(data).split('\u001e')));
+      while (messages.flat().length < texts.length) await once(ws, 'message');
+      ws.terminate();
+      return messages;
+    }
+    const [apart, joined] = [await framesByMessage({}), await framesByMessage({ 'sealstream-joined-frames': '1' })];
+
+    expect(apart).to.have.length(80);
+    expect(joined).to.have.length.within(2, 10);
+    expect(joined.flat()).to.eql(apart.flat());
+  });
+
   it('refuses a bad token at the handshake, and opens for another version only to say 4426', async () => {
     expect((await errorOf(connect(relay.url, { token: 'wrong' }))).message).to.include('401');
     const future = new WebSocket(`${relay.url}/v1/mailbox/connect`, ['sealstream.v2']);

@@ -15,6 +15,10 @@ import {
 export const SOCKET_PATH = '/v1/mailbox/connect';
 export const SUBPROTOCOL = 'sealstream.v1';
 export const TOKEN_SUBPROTOCOL_PREFIX = 'sealstream.auth.';
+/** With this header in its handshake, a client takes several frames in one WebSocket message, parted by the separator. */
+export const JOINED_FRAMES_HEADER = 'sealstream-joined-frames';
+/** JSON cannot hold this character unescaped. */
+export const FRAME_SEPARATOR = '\u001e';
 export const PING = 'ping';
 export const PONG = 'pong';
 

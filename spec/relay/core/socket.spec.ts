@@ -23,7 +23,36 @@ describe('Relay sockets', () => {
     await socket.acknowledge(socket.messages.slice(130));
     await send(['m250']);
     expect(textsOf(socket.messages)).to.eql(numbered(251));
+    await relay.advance(25);
     expect(await relay.rowCount('messages')).to.equal(21);
+  });
+
+  describe('while a backlog streams', () => {
+    async function acknowledgeWindows(count) {
+      await send(numbered(1000));
+      const socket = await relay.connect(bob);
+      for (let window = 0; window < count; window++) await socket.acknowledge(socket.messages.slice(-100));
+      return socket;
+    }
+
+    it('commits an acknowledgment after 25 ms, with those that came meanwhile', async () => {
+      await acknowledgeWindows(2);
+      await relay.advance(24);
+      expect(await relay.rowCount('messages')).to.equal(1000);
+      await relay.advance(1);
+      expect(await relay.rowCount('messages')).to.equal(800);
+    });
+
+    it('commits six at once', async () => {
+      await acknowledgeWindows(7);
+      expect(await relay.rowCount('messages')).to.equal(400);
+    });
+
+    it('commits what waits when the socket ends', async () => {
+      await acknowledgeWindows(2);
+      await relay.connect(bob);
+      expect(await relay.rowCount('messages')).to.equal(800);
+    });
   });
 
   it('is not stalled by failed messages, and offers them again on the next socket', async () => {
@@ -51,6 +80,7 @@ describe('Relay sockets', () => {
       await credit(socket, 99);
       expect([socket.messages.length, await relay.rowCount('messages')]).to.eql([200, 400]);
       await socket.acknowledge(socket.messages.slice(0, 100));
+      await relay.advance(25);
       expect([socket.messages.length, await relay.rowCount('messages')]).to.eql([200, 300]);
       await credit(socket, 199);
       await socket.acknowledge([]);
@@ -81,6 +111,7 @@ describe('Relay sockets', () => {
     expect([socket.messages.length, socket.receipts.length]).to.eql([100, 32]);
     await socket.say({ type: 'acknowledge-receipts', receiptIds: socket.receipts.map(({ receiptId }) => receiptId) });
     expect([socket.messages.length, socket.receipts.length]).to.eql([100, 64]);
+    await relay.advance(25);
     expect(await alice.acknowledge(socket)).to.eql({ acknowledged: 100, receiptsAcknowledged: 32 });
     await relay.settle();
     expect([socket.messages.length, socket.receipts.length]).to.eql([150, 70]);

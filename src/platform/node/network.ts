@@ -14,7 +14,7 @@ import {
 } from '../../transport/network.js';
 import { responseTooLarge } from '../../transport/responses.js';
 import { ABNORMAL_CLOSURE, NORMAL_CLOSURE, socketListener } from '../../transport/socket-events.js';
-import { LINES_SUBPROTOCOL } from '../../wire/frames.js';
+import { FRAME_SEPARATOR, JOINED_FRAMES_HEADER } from '../../wire/frames.js';
 import { FRAME_BYTES, RESPONSE_BYTES } from '../../wire/limits.js';
 import { destinationOf, type Dialer, dialers, type RouteOptions, USER_AGENT } from './dialer.js';
 
@@ -131,13 +131,12 @@ function connect(dialer: Dialer, url: string, protocols: readonly string[]): Obs
       return undefined;
     };
     const options = { createConnection, maxPayload: FRAME_BYTES, perMessageDeflate: false };
-    const socket: WebSocket = new WebSocket(url, [...protocols, LINES_SUBPROTOCOL], { ...options, headers: { 'user-agent': USER_AGENT } })
+    const headers = { 'user-agent': USER_AGENT, [JOINED_FRAMES_HEADER]: '1' };
+    const socket = new WebSocket(url, [...protocols], { ...options, headers })
       .on('open', () => subscriber.next({ type: 'opened', send: (text) => socket.send(text) }))
-      .on('message', (data: Buffer, isBinary) => {
-        if (isBinary) received(undefined);
-        else if (socket.protocol !== LINES_SUBPROTOCOL) received(data.toString());
-        else for (const line of data.toString().split('\n')) received(line);
-      })
+      .on('message', (data: Buffer, isBinary) =>
+        isBinary ? received(undefined) : data.toString().split(FRAME_SEPARATOR).forEach(received),
+      )
       .on('unexpected-response', (_request, { statusCode, headers }) =>
         closed({ code: ABNORMAL_CLOSURE, status: statusCode, retryAfter: headers['retry-after'] }),
       )

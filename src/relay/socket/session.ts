@@ -125,7 +125,11 @@ export function openSession(
     receipts.resume();
   }
 
-  const acknowledger = createAcknowledger(context, mailbox, { expectsMore: () => !life.closed && messages.hasBacklog(), committed: resume, failed: fail });
+  const acknowledger = createAcknowledger(context, mailbox, {
+    expectsMore: () => !life.closed && messages.hasBacklog(),
+    committed: resume,
+    failed: fail,
+  });
 
   function acknowledge(feed: Feed, named: readonly number[], positions: Positions): void {
     if (acknowledger.backlog() >= REFUSED_BACKLOG) return end(CLOSE_CODES.refusedFrame);

@@ -67,23 +67,30 @@ async function commitTogether({ all, insert }: Statements, writes: readonly Writ
     lock: () => Promise.resolve(),
     publish: (event) => events.push(event),
   };
+  async function perform(write: Write): Promise<void> {
+    const value = await write.work(tx);
+    answers.push(() => write.resolve(value));
+  }
+
+  async function attempt(write: Write): Promise<void> {
+    const published = events.length;
+    all('SAVEPOINT write');
+    try {
+      await perform(write);
+    } catch (error) {
+      events.length = published;
+      write.reject(error);
+      // This throws where a full disk has rolled back the whole transaction, and so fails the others too.
+      all('ROLLBACK TO write');
+    }
+    all('RELEASE write');
+  }
+
   let isCommitting = false;
   try {
     all('BEGIN IMMEDIATE');
-    for (const write of writes) {
-      const published = events.length;
-      all('SAVEPOINT write');
-      try {
-        const value = await write.work(tx);
-        answers.push(() => write.resolve(value));
-      } catch (error) {
-        events.length = published;
-        write.reject(error);
-        // This throws where a full disk has rolled back the whole transaction, and so fails the others too.
-        all('ROLLBACK TO write');
-      }
-      all('RELEASE write');
-    }
+    // A savepoint copies each page that is changed, so a lone write has none.
+    for (const write of writes) await (writes.length === 1 ? perform : attempt)(write);
     isCommitting = true;
     all('COMMIT');
   } catch (error) {
