@@ -132,7 +132,13 @@ export const sessions = {
   async decrypt({ local, peer, record }, ciphertexts, preKeys) {
     const store = sessionStore(parse(SessionRecord, record));
     let identityKey!: Bytes;
-    const identities = identityStore(local, { trusts: (key) => !!(identityKey = key.serialize()) });
+    let lastKey: PublicKey | undefined;
+    // The results of a batch share one array, which then crosses between threads once.
+    const noteKey = (key: PublicKey): true => (
+      lastKey?.equals(key) || (identityKey = (lastKey = key).serialize()),
+      true
+    );
+    const identities = identityStore(local, { trusts: noteKey });
     const parties = [addressOf(peer), addressOf(local), store, identities] as const;
     const check = await ownJumpCheck({ local, peer });
     const checkJump = (type: number, bytes: Bytes): void => check?.({ type, bytes }, () => store.record?.serialize());
