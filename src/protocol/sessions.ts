@@ -119,11 +119,13 @@ export class Sessions {
     const preKeys = [...keyIds].flatMap((keyId) => this.storage.preKey(keyId) ?? []);
     const { record, results } = await this.engine.decrypt(this.#forEngine(session), ciphertexts, preKeys);
     this.#update(session, record);
+    const encodedKeys = new Map<Bytes, string>();
     return results.map((result) => {
       if (typeof result === 'string') return result;
       const { plaintext, identityKey, registrationId, started } = result;
       if (started) this.#started.push(started);
-      return { plaintext, identityKey: toBase64(identityKey), registrationId };
+      if (!encodedKeys.has(identityKey)) encodedKeys.set(identityKey, toBase64(identityKey));
+      return { plaintext, identityKey: encodedKeys.get(identityKey), registrationId };
     });
   }
 

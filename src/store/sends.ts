@@ -36,6 +36,8 @@ export interface Deadline {
 export const PROGRESS: readonly Send['state'][] = ['pending', 'sent', 'failed', 'delivered', 'read', 'viewed'];
 
 const SENDS_PER_READ = 1000;
+/** A record grows by about this much when its send ends. Rows that grow split their pages, which a commit pays for. */
+const ROOM_FOR_RESULT = ' '.repeat(48);
 
 /** An attachment, without its key or its name. */
 export type SentFile = Pick<Pointer, 'id' | 'size'>;
@@ -82,7 +84,7 @@ export class SendTable {
       send.serial,
       escapedText(send.clientMessageId),
       now,
-      JSON.stringify(send),
+      JSON.stringify(send) + ROOM_FOR_RESULT,
     );
     this.setPayload(send.serial, payload);
     this.counts.add('pending_sends', 1);

@@ -71,6 +71,23 @@ describe("an account's devices", () => {
       expect(await after(() => carol.conversations.markRead(club))).to.eql(['read', 'read']);
     }));
 
+  it('[V4] tell a device that had not been heard from yet of the states that it missed', () =>
+    withHistories(async ({ devices, link, group, say, settle, intercept }) => {
+      const [phone, bob] = await devices('alice bob');
+      const climbers = await group(phone, [bob]);
+      const letLaptopPost = intercept({ route: 'delivery/send' }, (request, forward) =>
+        request.account === 'alice' && request.deviceId === 2 ? { status: 503, code: 'RELAY_UNAVAILABLE' } : forward(),
+      );
+      const laptop = await link(phone);
+      await say(phone, climbers, 'one');
+      await bob.conversations.markRead(climbers);
+      await settle();
+      expect(states(laptop, climbers)).not.to.eql(['read']);
+      letLaptopPost();
+      for (let wait = 0; wait < 4; wait++) await settle();
+      expect(states(laptop, climbers)).to.eql(['read']);
+    }));
+
   it('[V4] learn of a read receipt while the sending device is away, and weeks after the send', () =>
     withHistories(async ({ devices, link, say, settle, fastForward }) => {
       const [phone, bob] = await devices('alice bob');

@@ -261,8 +261,10 @@ describe('a store that fails', () => {
       await world.advance('1s');
       glass.run("UPDATE pending SET payload = x'00' WHERE seq = 1");
       const { read, faults } = watch(world, bob);
+      const frames = world.record(world.traffic({ client: bob, route: 'frame/acknowledge' })).values;
       await world.advance('1s');
       expect({ read, faults }).to.eql({ read: ['b'], faults: ['MESSAGE_LOST'] });
+      expect(frames.flatMap(({ body }: any) => body?.messageIds ?? [])).to.have.length(2);
     }));
 
   it('reports a failing message whose row is damaged as lost, when the Relay offers it again', () =>

@@ -33,8 +33,10 @@ export function arrivalOf(
   { relayId, sender, sealed, enqueuedAt }: Origin,
   { content }: Payload,
   id = keyOf(sender, content)?.messageId ?? relayId,
+  identityKey?: string,
 ): Arrival {
-  return { id, relayId, sender: { account: content.from, ...sender }, sealed, enqueuedAt };
+  const { accountId, deviceId } = sender;
+  return { id, relayId, sender: { account: content.from, accountId, deviceId }, sealed, enqueuedAt, identityKey };
 }
 
 /** For what we have taken in before: its work, if that is still pending. */
@@ -55,23 +57,20 @@ export function accept(
   payload: Payload,
 ): Ingested {
   const { accountId } = origin.sender;
-  const { content } = payload;
+  const { content, body } = payload;
   for (const serial of fields.replaces) tx.requested.take(envelopeKey(origin.sender, serial));
   if (isFromBlocked(deps, tx, accountId, payload)) return (tx.inbox.mark(marker, tx.stamp), {});
 
   const key = keyOf(origin.sender, content);
-  const arrival = {
-    ...arrivalOf(origin, payload, key?.messageId),
-    identityKey: tx.contacts.get(accountId)?.identityKey,
-  };
+  const arrival = arrivalOf(origin, payload, key?.messageId, tx.contacts.get(accountId)?.identityKey);
   const isRepeat = key && tx.inbox.firstSeqOf(key) !== undefined;
   const conversation =
-    content.kind === 'message' ? conversationOf(deps.self, { ...payload, content, arrival }) : key && NO_CONVERSATION;
+    content.kind === 'message' ? conversationOf(deps.self, { content, body, arrival }) : key && NO_CONVERSATION;
   const seq = tx.inbox.mark(marker, tx.stamp, key, conversation === accountId ? '' : conversation);
   if (isRepeat) return repeatOf(deps, tx, seq, key);
 
   const handler = handlerOf(deps.handlers, payload);
-  const received = { arrival, ...payload };
+  const received = { arrival, content, body };
   const left = handler.accept ? handler.accept(tx, received) : received;
   if (!left || !handler.perform) return {};
   const bytes = left === received ? fields.payload : writePayload(left.content, left.body);
