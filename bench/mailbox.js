@@ -52,8 +52,9 @@ async function drainBare(url, { token }, count) {
 /** Fills a mailbox in bursts, one at a time, and drains it through `sealstream/mailbox`, or with bare `ws`. */
 export async function mailboxRates({ postUrl, readUrl = postUrl }, count, via) {
   const [sender, reader] = [await wireDevice(postUrl, randomUUID()), await wireDevice(postUrl, randomUUID())];
+
   const posts = await rate(count, () => outstanding(1, count / BURST, () => postBurst(postUrl, sender, reader, BURST)));
-  globalThis.onDrain?.();
+
   let drained;
   const micros = await cpuMicros(count, async () => {
     drained = await (via === 'bare' ? drainBare : drain)(readUrl, reader, count, via);

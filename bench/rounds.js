@@ -53,7 +53,11 @@ export const ROUNDS = {
   async identified() {
     const floor = await identifiedFloor(MESSAGES);
     const ours = await sendAndDrain(false);
-    return { drain: [ours.perSecond, floor.decrypt], send: [ours.send, floor.encrypt], stall: [ours.stallMs, STALL_MS] };
+    return {
+      drain: [ours.perSecond, floor.decrypt],
+      send: [ours.send, floor.encrypt],
+      stall: [ours.stallMs, STALL_MS],
+    };
   },
   async sealed() {
     const floor = await sealedFloor(5000);
