@@ -4,6 +4,9 @@ import { expect } from 'chai';
 
 export const MIB = 1024 * 1024;
 const LEVEL_BYTES = 2 * MIB;
+/** Room for the work that is under way. */
+const BUSY_BYTES = 12 * MIB;
+const BUSY_READINGS = 25;
 
 /** Bytes in use after a collection, buffers included. Compiled code, which comes whenever it gets hot, is not. */
 export function heapNow(): number {
@@ -32,16 +35,26 @@ interface Load {
   warmUps: number;
   rounds: number;
   round(index: number): Promise<unknown>;
-  /** Waits for what is still under way, before each reading. */
+  /** Waits for what is still under way, before a reading at rest. */
   settle?(): Promise<void>;
 }
 
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Compares the heap at rest before and after the load, and that in the middle of its early and its late rounds. */
 export async function expectLevel(what: string, { warmUps, rounds, round, settle }: Load) {
+  const busy: number[] = [];
   async function heapAfter(from: number, count: number) {
-    for (let index = from; index < from + count; index++) await round(index);
+    for (let index = from; index < from + count; index++) {
+      const isRead = index >= warmUps && (index - warmUps) % Math.ceil(rounds / BUSY_READINGS) === 0;
+      await Promise.all([round(index), isRead && heapAfterGc().then((bytes) => busy.push(bytes))]);
+    }
     await settle?.();
     return heapAfterGc();
   }
   const before = await heapAfter(0, warmUps);
   expect(measured(`Growth across ${what}`, (await heapAfter(warmUps, rounds)) - before)).to.be.below(LEVEL_BYTES);
+  const [early, late] = [median(busy.slice(0, 5)), median(busy.slice(-5))];
+  expect(measured('  while busy, from the first rounds to the last', late - early)).to.be.below(LEVEL_BYTES);
+  expect(measured('  while busy, at most', Math.max(...busy) - before)).to.be.below(BUSY_BYTES);
 }

@@ -46,6 +46,7 @@ export function appOn(
   habits: Habits,
   options: Partial<ClientOptions>,
   onStatus: (status: SendStatus) => void,
+  { awaitsOtherWork = false } = {},
 ) {
   const { run, bug } = stage;
   const host = stage.addHost(account, self.deviceId);
@@ -97,6 +98,12 @@ export function appOn(
     if (latest.heldReceipts > held) note({ type: 'receiptsHeld', count: (held = latest.heldReceipts) });
   }
 
+  function blocking(accounts: string[]) {
+    app.blocked = accounts;
+    note({ type: 'blocking', accounts });
+    app.onBlocking();
+  }
+
   async function open() {
     const life = stage.boot(host);
     let die!: () => void;
@@ -105,7 +112,7 @@ export function appOn(
       onReceipt: (_, context) => perhaps(life, () => context.signal, Object),
       onMessageEncrypted: (_, context) => perhaps(life, () => context.signal, Object, habits.failing / 10),
       onUpdate: (_, context) => perhaps(life, () => context.signal, Object),
-      ...(options.history && { onMessageDecrypted: (_, context) => perhaps(life, () => context.signal, Object) }),
+      ...(options.history && { onMessageDecrypted: handlerOf(own) }),
     };
     const all = {
       relayUrl: RELAY_URL,
@@ -124,14 +131,17 @@ export function appOn(
     client.faults$.subscribe(whileAlive(reported));
     client.diagnostics$.subscribe(whileAlive(watch));
     client.outbox$.subscribe(whileAlive(onStatus));
+    client.blocked$.subscribe({ next: whileAlive(blocking), error: whileAlive(run.fail) });
     own.client = client;
   }
 
-  function consume({ life, client }: Process) {
-    const handler = ({ body, attachments }, context) => {
-      const id = body.slice(1, -1);
+  function handlerOf(own: Process) {
+    const { life } = own;
+    const handler = ({ body, attachments, sender }, context) => {
+      const id = /^<(m\d+)>$/.exec(body)?.[1];
       if (!life.machine.isAlive()) return life.sleep(0);
-      note({ type: 'offered', id });
+      if (!id) return perhaps(life, () => context.signal, Object);
+      note({ type: 'offered', id, from: sender.account });
       const finish = () =>
         perhaps(
           life,
@@ -141,14 +151,14 @@ export function appOn(
       if (!attachments) return finish();
       if (!app.isRunning) throw new Error('The app makes no request while it stops');
       note({ type: 'prompted' });
-      return readFile(client!, id, attachments[0], context.signal).then((outcome) => {
+      return readFile(context.client, id, attachments[0], context.signal).then((outcome) => {
         if (!life.machine.isAlive()) return life.sleep(0);
         context.signal.throwIfAborted();
         note({ type: 'fileRead', id, outcome });
         return finish();
       });
     };
-    return client!.consume(bug.handler?.(handler) ?? handler).subscribe({ error: run.fail });
+    return bug.handler?.(handler) ?? handler;
   }
 
   /** Starts and stops take turns, as they would in an app. A crash ends the one under way. */
@@ -179,6 +189,9 @@ export function appOn(
     isRunning: false,
     client: () => process?.client,
     onHandled: (() => undefined) as (id: string) => unknown,
+    keepsHistory: !!options.history,
+    blocked: [] as string[],
+    onBlocking: (() => undefined) as () => unknown,
     /** It never runs again. */
     lose: () => ((isLost = true), app.crash()),
     /** Makes a call whose promise must settle, one way or the other, unless the process dies. */
@@ -196,7 +209,7 @@ export function appOn(
         pendingMessages,
         parkedMessages,
         unsettledCalls: process?.calls,
-        ...(options.history && disk.raw()?.get<object>(OTHER_WORK)),
+        ...(awaitsOtherWork && disk.raw()?.get<object>(OTHER_WORK)),
       };
       return Object.entries(counts).flatMap(([name, count]) => (count ? `${count} ${name}` : []));
     },
@@ -209,7 +222,8 @@ export function appOn(
           hasCode(error, 'STORE_FAILED', 'CLIENT_CLOSED') ? (process = undefined) : run.fail(error),
         );
       if (!process?.client) return;
-      if (!options.history && (!process.consuming || process.consuming.closed)) process.consuming = consume(process);
+      if (!options.history && (!process.consuming || process.consuming.closed))
+        process.consuming = process.client.consume(handlerOf(process)).subscribe({ error: run.fail });
       process.client.startRelaySubscription();
       app.isRunning = true;
     }),

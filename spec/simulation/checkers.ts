@@ -1,5 +1,5 @@
 import { MAX_RETENTION_MS } from '../../src/wire/limits.js';
-import { keptOnce, ownDevicesAgree, updatesAgree } from './history-checkers.js';
+import { handledIsKept, keptOnce, ownDevicesAgree, updatesAgree } from './history-checkers.js';
 import type { History } from './history.js';
 
 /** Reads the history of one device, and yields a line for each breach of its invariant. */
@@ -175,6 +175,23 @@ function* filesWhole(history: History) {
   }
 }
 
+function* blockedUnseen(history: History) {
+  let blocked: readonly string[] = [];
+  for (const entry of history) {
+    if (entry.type === 'blocking') blocked = entry.accounts;
+    if (entry.type === 'offered' && blocked.includes(entry.from!))
+      yield `was handed ${entry.id} at ${entry.at} ms, while it blocked ${entry.from}`;
+  }
+}
+
+function* blocksAgree(history: History) {
+  const own = String(history.findLast((entry) => entry.type === 'blocking')?.accounts.toSorted());
+  for (const entry of history) {
+    if (entry.type === 'siblingBlocks' && String(entry.accounts.toSorted()) !== own)
+      yield `blocks [${own}], and another device of its account [${entry.accounts}]`;
+  }
+}
+
 function* drains(history: History) {
   for (const entry of history) {
     if (entry.type === 'ended' && entry.backlog.length > 0) yield `still has ${entry.backlog.join(', ')}`;
@@ -195,6 +212,9 @@ export const CHECKERS = {
   calmInOutage,
   nothingAliveAfterStop,
   filesWhole,
+  blockedUnseen,
+  blocksAgree,
+  handledIsKept,
   keptOnce,
   updatesAgree,
   ownDevicesAgree,

@@ -7,6 +7,7 @@ import { type App, appOn } from './app.js';
 import { type Cast, fillRelay } from './cast.js';
 import { type Chance, chance } from './chance.js';
 import { fileFor } from './files.js';
+import { shownBy } from './history-level.js';
 import type { History } from './history.js';
 import { keyUses, POST_ROUTES, type Self } from './message-keys.js';
 import { enrolNewcomer } from './newcomers.js';
@@ -17,7 +18,7 @@ import { type Faults, weather } from './storm.js';
 
 const MOVES = { fewest: 10, most: 40 };
 
-/** Four whole clients that write to each other and to their group, on SQLite and either engine. */
+/** Four whole clients that write to each other and to their group, and block each other, on SQLite and either engine. */
 export async function simulateClients(run: Run, bug: Bug, { devices, groupId, relayRows }: Cast): Promise<History> {
   const dice = chance(run.seed, 'setting');
   const stage = createStage(run, { latencyMs: dice.pick([0, 5, 80]), bug });
@@ -29,10 +30,20 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   await relay.start();
 
   // The outbox's word is taken as the promise, which is more than the Relay's: a send that it took must arrive too.
-  const sends = new Map<string, { stream: string; recipients: App[] }>();
+  const sends = new Map<string, { from: string; stream: string; recipients: App[] }>();
+  /** A device may drop whatever a blocked account has sent it so far, and acknowledge that unseen. */
+  function excuseBlocked({ host, blocked }: App, ids: Iterable<string>) {
+    for (const id of ids) {
+      if (!blocked.includes(sends.get(id)!.from)) continue;
+      note(host.name, { type: 'withdrawn', id });
+      note(host.name, { type: 'refused', id });
+    }
+  }
   function onStatus({ clientMessageId: id, state }: SendStatus) {
     const { stream, recipients } = sends.get(id)!;
-    for (const { host } of recipients) {
+    for (const recipient of recipients) {
+      const { host } = recipient;
+      excuseBlocked(recipient, [id]);
       if (state === 'pending') note(host.name, { type: 'accepted', id, stream });
       if (state === 'failed') note(host.name, { type: 'withdrawn', id });
     }
@@ -40,9 +51,14 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   const habits = { failing: dice.pick([0, 0, 0.05, 0.4]), slow: dice.pick([0, 0.05, 0.2]) };
   const sealedSender = dice.pick(['preferred', 'preferred', 'disabled'] as const);
   const enrolments: Self[] = [];
+  const historyDice = chance(run.seed, 'histories');
+  const historyShare = historyDice.pick([0, 0.5, 1]);
   function appFor(device: Cast['devices'][number]) {
     enrolments.push(device.self);
-    return appOn(stage, device, habits, { sealedSender, identityPolicy: 'trust-and-report' }, onStatus);
+    const history = historyDice.odds(historyShare);
+    const app = appOn(stage, device, habits, { sealedSender, history, identityPolicy: 'trust-and-report' }, onStatus);
+    app.onBlocking = () => excuseBlocked(app, sends.keys());
+    return app;
   }
   const actors = devices.map(appFor);
   const posts: Traffic[] = [];
@@ -56,7 +72,18 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   const fileDice = chance(run.seed, 'files');
   const fileShare = fileDice.pick([0, 0.1, 0.4]);
 
+  const blockDice = chance(run.seed, 'blocks');
+  const blockShare = blockDice.pick([0, 0, 0.1, 0.3]);
+  // A block that follows within seconds of being added to a group counts as earlier, and declines the group.
+  if (blockShare > 0) await run.advance(10 * SECOND_MS);
+
+  function changeBlock(app: App) {
+    const other = blockDice.pick(['alice', 'bob', 'carol'].filter((account) => account !== app.host.account));
+    app.call((client) => (app.blocked.includes(other) ? client.unblock(other) : client.block(other)));
+  }
+
   function act(from: App, dice: Chance) {
+    if (blockDice.odds(blockShare)) changeBlock(from);
     // An app that is unsure of a send makes it again, under the same id.
     if (lastSends.has(from) && dice.odds(0.15)) return from.call(lastSends.get(from)!);
     if (hasChurn && from.host.account === 'alice' && dice.odds(0.4)) {
@@ -76,6 +103,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
       const attachments = left <= 3 && fileDice.odds(fileShare) ? [fileFor(id)] : undefined;
       if (attachments) for (const { host } of recipients) note(host.name, { type: 'fileOwed', id });
       sends.set(id, {
+        from: from.host.account,
         stream: `${from.host.name} to ${account ?? 'the group'}${attachments ? ', with files' : ''}`,
         recipients,
       });
@@ -175,6 +203,14 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     dice.spread(MOVES.fewest, MOVES.most),
   );
 
+  const hasLosses =
+    upheaval === 'restore' ||
+    stage.history.some((entry) => entry.type === 'faultReported' && /_EXPIRED|_LOST/.test(entry.code));
+  for (const { host, keepsHistory, client } of actors) {
+    if (keepsHistory) note(host.name, { type: 'historyHolds', ids: shownBy(client()!).entries.map(({ id }) => id) });
+    for (const sibling of hasLosses ? [] : actors.filter((other) => other.host.account === host.account))
+      note(host.name, { type: 'siblingBlocks', accounts: sibling.blocked });
+  }
   for (const { post, ...use } of await run.real.hold(keyUses(posts, enrolments))) {
     stage.history.push({ type: 'encrypted', at: post.at, device: `${post.account}.${post.deviceId}`, ...use });
   }

@@ -21,6 +21,14 @@ export function* keptOnce(history: History) {
     if (!ids.includes(id) && !withdrawn.includes(id) && !end.hasLosses) yield `does not show ${id}`;
 }
 
+export function* handledIsKept(history: History) {
+  const held = history.find((entry) => entry.type === 'historyHolds')?.ids;
+  for (const id of held ? idsOf(history, 'handled') : []) {
+    const { length } = held!.filter((each) => each === id);
+    if (length !== 1) yield `handled ${id}, and shows it ${length} times`;
+  }
+}
+
 export function* updatesAgree(history: History) {
   const end = ending(history);
   if (!end || end.hasLosses) return;

@@ -17,7 +17,7 @@ const MOVES = { fewest: 20, most: 60 };
 const timelineOf = ({ conversations }: Messenger, of: Recipient): Entry[] =>
   current(conversations.timeline(of, { limit: 10_000 }));
 
-function shownBy(client: Messenger): Shown {
+export function shownBy(client: Messenger): Shown {
   const list = current(client.conversations.list$);
   const entries = list.flatMap((conversation) => timelineOf(client, conversation.with));
   return {
@@ -49,7 +49,8 @@ export async function simulateHistories(run: Run, bug: Bug, { devices, groupId, 
   }
   const habits = { failing: dice.pick([0, 0, 0.05, 0.4]), slow: dice.pick([0, 0.05, 0.2]) };
   const options = { history: true, sealedSender: dice.pick(['preferred', 'disabled'] as const) };
-  const actors = devices.map((device) => appOn(stage, device, habits, options, onStatus));
+  const appFor = (device) => appOn(stage, device, habits, options, onStatus, { awaitsOtherWork: true });
+  const actors = devices.map(appFor);
   for (const actor of actors) await actor.revive();
 
   function send(from: App, to: Recipient) {
@@ -88,7 +89,7 @@ export async function simulateHistories(run: Run, bug: Bug, { devices, groupId, 
       app.call(async ({ devices }) => (linkCode = await devices.createLinkCode()));
       await run.advance(5 * SECOND_MS);
       const device = linkCode && (await enrolNewcomer(stage, app.host.account, { linkCode, history: true }));
-      if (device) await actors[actors.push(appOn(stage, device, habits, options, onStatus)) - 1].revive();
+      if (device) await actors[actors.push(appFor(device)) - 1].revive();
     },
   };
   function calm() {

@@ -12,7 +12,14 @@ export type Happening =
   /** The app has downloaded it to its end, or was refused for good. */
   | { type: 'fileRead'; id: string; outcome: string }
   | { type: 'arrived'; id: string; relayId: string }
-  | { type: 'offered' | 'handled'; id: string }
+  /** A whole client also says which account it is `from`. */
+  | { type: 'offered' | 'handled'; id: string; from?: string }
+  /** The accounts that the device blocks from now on. */
+  | { type: 'blocking'; accounts: readonly string[] }
+  /** In the end: what the account's other devices block, unless mail was lost. */
+  | { type: 'siblingBlocks'; accounts: readonly string[] }
+  /** In the end: the messages in the history of a device that also has a handler. */
+  | { type: 'historyHolds'; ids: readonly string[] }
   /** The work on a message failed before the handler saw it. With no `id`, it may have been any. */
   | { type: 'setback'; id?: string }
   | { type: 'reportedLost'; count: number }

@@ -29,9 +29,18 @@ const rewriting = (text: string, replacement: string): Bug => ({
   store: (store) =>
     storeOver(() => {
       const sql = openStore(store);
-      return { ...sql, run: (query, ...params) => sql.run(query.replace(text, replacement), ...params) };
+      const rewritten =
+        (method: 'run' | 'get') =>
+        (query: string, ...params): any =>
+          sql[method](query.replace(text, replacement), ...params);
+      return { ...sql, run: rewritten('run'), get: rewritten('get') };
     }),
 });
+
+const SOME_BODIES_LOST = rewriting(
+  'entry_contents VALUES (NULL, ?,',
+  'entry_contents VALUES (NULL, iif(last_insert_rowid() % 7, ?, NULL),',
+);
 
 const BOTH: Level[] = ['mailbox', 'full'];
 
@@ -182,13 +191,31 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
     },
   },
   {
+    caughtBy: 'blockedUnseen',
+    levels: ['full'],
+    what: 'the block list seems empty',
+    bug: rewriting('SELECT 1 FROM blocks', '$& WHERE 0'),
+  },
+  {
+    caughtBy: 'blocksAgree',
+    levels: ['full'],
+    what: 'no notice is queued for the other devices',
+    bug: rewriting(
+      'INTO jobs VALUES (NULL, ?, ?, ?, ?)',
+      "INTO jobs SELECT * FROM (SELECT NULL, ? AS queue, ?, ?, ?) WHERE queue <> 'blocks'",
+    ),
+  },
+  {
+    caughtBy: 'handledIsKept',
+    levels: ['full'],
+    what: 'some messages are kept without their body',
+    bug: SOME_BODIES_LOST,
+  },
+  {
     caughtBy: 'keptOnce',
     levels: ['history'],
     what: 'a message is kept without its body',
-    bug: rewriting(
-      'entry_contents VALUES (NULL, ?,',
-      'entry_contents VALUES (NULL, iif(last_insert_rowid() % 7, ?, NULL),',
-    ),
+    bug: SOME_BODIES_LOST,
   },
   {
     caughtBy: 'updatesAgree',

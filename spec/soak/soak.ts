@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seededRandom } from '../../src/testing/random.js';
+import { DEVICES, enrol, owedTo, pathOf } from './devices.js';
 import { bundleWorker, type Supervised, supervised } from './processes.js';
 
 const SENDERS = ['alice', 'bob'];
-const RECEIVERS = ['carol', 'dave'];
 /** The senders may run this many kills' worth of messages ahead, so that mail is moving whenever one strikes. */
 const LEAD_IN_KILLS = 3;
 const KILL_JITTER_MS = 100;
@@ -27,22 +27,30 @@ export async function soak({ messages, kills, seed, progress }) {
   const processes: [role: string, Supervised][] = [];
   const problems = new Set<string>();
   const accepted = new Map(SENDERS.map((name) => [name, new Set<number>()]));
-  /** The life of its receiver in which each message was last handled. */
-  const handled = new Map<string, number>();
+  /** For each message: the life in which each device last handled it. */
+  const lives = new Map<string, Map<string, number>>();
+  /** The messages that every device which is owed them has handled. */
+  const handled = new Set<string>();
   const lastNumbers = new Map<string, number>();
   const statuses = new Map<string, string>();
-  const tally = { repeats: 0, kills: { relay: 0, send: 0, receive: 0 } };
+  const tally = { handOffs: 0, repeats: 0, kills: { relay: 0, send: 0, receive: 0 } };
   const acceptedCount = () => [...accepted.values()].reduce((sum, { size }) => sum + size, 0);
   let relayUrl: string | undefined;
+  let recipients: any[] = [];
 
-  function noteHandled(account: string, id: string, life: number) {
+  function noteHandled(device: string, id: string, life: number) {
     const [sender, number] = id.split(' ');
-    const stream = `${sender} to ${account}`;
-    if (handled.get(id) === life) problems.add(`${account} was handed ${id} twice with no kill between`);
-    if (handled.has(id)) tally.repeats++;
-    else if (Number(number) < (lastNumbers.get(stream) ?? 0)) problems.add(`${stream} came out of order`);
+    const to = recipients[Number(number) % recipients.length];
+    const stream = `${sender} to ${to.groupId ? 'the group' : to}, on ${device},`;
+    const [owed, handledBy] = [owedTo(sender, to), lives.get(id) ?? new Map<string, number>()];
+    if (!owed.includes(device)) problems.add(`${device} was handed ${id}, which is not for it`);
+    if (handledBy.get(device) === life) problems.add(`${device} was handed ${id} twice with no kill between`);
+    if (handledBy.has(device)) tally.repeats++;
+    else if (Number(number) < (lastNumbers.get(stream) ?? 0)) problems.add(`${stream} came out of order at ${number}`);
     else lastNumbers.set(stream, Number(number));
-    handled.set(id, life);
+    tally.handOffs++;
+    lives.set(id, handledBy.set(device, life));
+    if (handledBy.size === owed.length) handled.add(id);
   }
 
   async function until(isSo: () => boolean, what: string) {
@@ -55,17 +63,17 @@ export async function soak({ messages, kills, seed, progress }) {
 
   try {
     const worker = await bundleWorker(folder);
-    async function launch(role: string, account: string, more = () => ({})) {
-      const settings = () => ({ role, account, relayUrl, path: join(folder, `${account}.db`), ...more() });
+    async function launch({ name, account, role }, more = () => ({})) {
+      const settings = () => ({ role, account, relayUrl, path: pathOf(folder, name), ...more() });
       const launched = supervised(worker, settings, (report, life) => {
         if (role === 'relay') relayUrl = report.ready ?? relayUrl;
-        if (report.fault && !HARMLESS_FAULTS.includes(report.fault)) problems.add(`${account}: ${report.fault}`);
+        if (report.fault && !HARMLESS_FAULTS.includes(report.fault)) problems.add(`${name}: ${report.fault}`);
         if (report.accepted !== undefined) accepted.get(account)!.add(report.accepted);
-        if (report.status) statuses.set(account, `${account} ${JSON.stringify(report.status)}`);
-        if (report.handled) noteHandled(account, report.handled, life);
+        if (report.status) statuses.set(name, `${name} ${JSON.stringify(report.status)}`);
+        if (report.handled) noteHandled(name, report.handled, life);
       });
       processes.push([role, launched]);
-      await until(launched.isReady, `${account} to start`);
+      await until(launched.isReady, `${name} to start`);
       return launched;
     }
     function firstUnaccepted(account: string) {
@@ -74,13 +82,16 @@ export async function soak({ messages, kills, seed, progress }) {
       return number;
     }
 
-    await launch('relay', 'relay', () => ({ port: relayUrl ? Number(new URL(relayUrl).port) : 0 }));
-    await Promise.all(RECEIVERS.map((account) => launch('receive', account)));
-    const senders = await Promise.all(
-      SENDERS.map((account) =>
-        launch('send', account, () => ({ receivers: RECEIVERS, from: firstUnaccepted(account) })),
+    await launch({ name: 'relay', account: '', role: 'relay' }, () => ({
+      port: relayUrl ? Number(new URL(relayUrl).port) : 0,
+    }));
+    recipients = await enrol(relayUrl!, folder);
+    const launched = await Promise.all(
+      DEVICES.map((device) =>
+        launch(device, () => (device.role === 'send' ? { recipients, from: firstUnaccepted(device.account) } : {})),
       ),
     );
+    const senders = launched.filter((_, index) => DEVICES[index].role === 'send');
     const allow = (count: number) =>
       senders.forEach((sender, place) =>
         sender.order(Math.floor((Math.min(count, messages) + place) / senders.length)),

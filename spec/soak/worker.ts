@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
 import { auditTime, combineLatest, first } from 'rxjs';
-import { createClient, sqliteStore } from 'sealstream';
+import { createClient } from 'sealstream';
 import { startRelay } from 'sealstream/relay';
+import { storeAt } from './devices.js';
 
 /** One process of the soak. It reports in lines of JSON, which a pipe takes synchronously, so a kill loses none. */
 
@@ -9,7 +10,7 @@ const OUTSTANDING_SENDS = 100;
 const BODY_LENGTH = 256;
 const STATUS_EVERY_MS = 1000;
 
-const { role, path, port, account, relayUrl, receivers, from } = JSON.parse(process.argv[2]);
+const { role, path, port, account, relayUrl, recipients, from } = JSON.parse(process.argv[2]);
 const tell = (report: object) => void process.stdout.write(`${JSON.stringify(report)}\n`);
 const orders = createInterface(process.stdin).on('close', () => process.exit());
 const bodyOf = (id: string) => id.padEnd(BODY_LENGTH, '.');
@@ -19,9 +20,12 @@ async function open() {
   const client = await createClient({
     relayUrl,
     account,
-    store: sqliteStore(path, { key: Buffer.alloc(32, 1) }),
+    store: storeAt(path),
     logger,
   });
+  client
+    .consume(({ clientMessageId: id, body }) => tell(body === bodyOf(id) ? { handled: id } : { fault: 'GARBLED' }))
+    .subscribe();
   client.faults$.subscribe(({ code }) => tell({ fault: code }));
   combineLatest([client.connection$, client.diagnostics$])
     .pipe(auditTime(STATUS_EVERY_MS))
@@ -29,13 +33,7 @@ async function open() {
   return client;
 }
 
-async function receive() {
-  const client = await open();
-  client
-    .consume(({ clientMessageId: id, body }) => tell(body === bodyOf(id) ? { handled: id } : { fault: 'GARBLED' }))
-    .subscribe();
-  tell({ ready: true });
-}
+const receive = () => open().then(() => tell({ ready: true }));
 
 /** Sends messages number `from` and on, as far as it is told to. An earlier life may have begun some of them. */
 async function send() {
@@ -46,7 +44,7 @@ async function send() {
 
   function sendOne(number: number) {
     const clientMessageId = `${account} ${number}`;
-    const to = receivers[number % receivers.length];
+    const to = recipients[number % recipients.length];
     const accepted = () => (tell({ accepted: number }), outstanding--, fill());
     // A pending send is the outbox's to finish, with no help from here.
     const follow = () => client.sendStatus(clientMessageId).pipe(first(({ state }) => state !== 'pending'));
