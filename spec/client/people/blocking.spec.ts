@@ -8,6 +8,22 @@ const blockedOn = (device) => current(device.blocked$);
 const titles = async (device) => (await device.groups.list()).map(({ title, isMember }) => `${title} ${isMember}`);
 
 describe('[U1] a blocked account', () => {
+  it('is not heard from if the block comes while its message waits for news of their group', () =>
+    withDevices(async ({ devices, group, settle, intercept, advance }) => {
+      const [alice, bob, mallory] = await devices('alice bob mallory');
+      const climbers = await group(alice, [bob, mallory]);
+      await bob.stop();
+      await mallory.send(climbers, 'abuse');
+      bob.sql.run("UPDATE groups SET record = 'damaged'");
+      intercept({ client: 'bob', route: 'groups' }, (_, forward) => advance('2s').then(() => forward()));
+      bob.startRelaySubscription();
+      await advance('1s');
+      await bob.block('mallory');
+      await settle();
+
+      expect([bob.bodies(), await titles(bob)]).to.eql([[], ['Climbers true']]);
+    }));
+
   it('reaches no hook, observable or history, gets no receipt, and is heard again after unblock()', () =>
     withHistories(async ({ device, say, settle, record, traffic }) => {
       const hooked: unknown[] = [];

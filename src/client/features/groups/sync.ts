@@ -4,6 +4,7 @@ import { RecentMap } from '../../../core/recent-map.js';
 import type { GroupRef } from '../../../protocol/content.js';
 import type { GroupState } from '../../../store/groups.js';
 import type { RelayCall } from '../../../transport/relay-server.js';
+import { isFromBlocked } from '../../inbox/blocked.js';
 import type { Work } from '../../inbox/work.js';
 import { noteChangedKey } from '../../pins.js';
 import { ACCOUNT_REFUSALS } from '../contacts/directory.js';
@@ -80,9 +81,14 @@ export class GroupSync {
   }
 
   /** Whether a message or an update for a group counts. One from somebody who is no member is reported. */
-  async admits(ref: GroupRef, { seq, arrival: { id, sender, enqueuedAt } }: Work): Promise<boolean> {
+  async admits(ref: GroupRef, work: Work): Promise<boolean> {
+    const {
+      seq,
+      arrival: { id, sender, enqueuedAt },
+    } = work;
     const group = await this.follow(ref, sender.accountId, seq);
-    if (group?.declined) return false;
+    // A block may have come while we waited for the Relay.
+    if (group?.declined || isFromBlocked(this.deps, this.deps.store.read(), sender.accountId, work)) return false;
     if (group && mayWriteTo(group, sender.accountId, { seq, enqueuedAt })) return !group.leftLocally;
     const message = 'A group message was refused: its sender is not a member';
     this.deps.report(new SealstreamError('NOT_A_MEMBER', message, { messageId: id }));
