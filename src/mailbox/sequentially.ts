@@ -22,9 +22,13 @@ export function sequentially<T>({ next, work, succeeded, failed }: Steps<T>): Ob
     function waitFor(task: T, result: unknown): void {
       const endWith = (tell: Steps<T>['succeeded']) => (outcome: unknown) => {
         if (subscriber.closed) return;
-        tell(task, outcome);
-        isWaiting = false;
-        if (!isLooping) loop();
+        try {
+          tell(task, outcome);
+          isWaiting = false;
+          if (!isLooping) loop();
+        } catch (error) {
+          subscriber.error(error);
+        }
       };
       isWaiting = true;
       awaitResult(result, subscriber, endWith(succeeded), endWith(failed));

@@ -2,7 +2,6 @@ import { fromBase64 } from '../../core/bytes.js';
 import { SealstreamError } from '../../core/errors.js';
 import type { Job, PairwisePost } from '../../store/jobs.js';
 import type { Tables } from '../../store/tables.js';
-import type { Tx } from '../client-store.js';
 import { allEnded, groupBy } from '../concurrency.js';
 import type { KeyOperation } from '../key-operations.js';
 import { lacksCapability, listDevicesFirst, splitByDevice } from './capabilities.js';
@@ -119,17 +118,15 @@ async function encryptAll(deps: OutboxDeps, op: KeyOperation, routed: readonly R
 
   if (unencrypted.length === 0) return;
   await allEnded(groupBy(unencrypted, ({ job }) => job.accountId).map(encryptForAccount));
-  op.write((tx) => {
-    for (const { job, toEncrypt, outgoing } of unencrypted) storePost(deps, tx, job, toEncrypt.route, outgoing);
+  op.write(({ jobs, copies }) => {
+    for (const entry of unencrypted) {
+      const { job, toEncrypt, outgoing } = entry;
+      const { serial, accountId } = job;
+      const { contact, devices } = toEncrypt.route;
+      if (!jobs.setOutgoing(job.seq, outgoing) || !keepsRetryCopy(deps, job)) continue;
+      for (const device of devices) copies.set({ serial, accountId, identityKey: contact.identityKey, ...device });
+    }
   });
-}
-
-/** Stores a job's ciphertext, with a retry copy for each device, unless the job is gone. */
-export function storePost(deps: OutboxDeps, tx: Tx, job: Job, { contact, devices }: Route, post: PairwisePost): void {
-  const { seq, serial, accountId } = job;
-  if (!tx.jobs.setOutgoing(seq, post) || !keepsRetryCopy(deps, job)) return;
-  for (const { deviceId, registrationId } of devices)
-    tx.copies.set({ serial, accountId, identityKey: contact.identityKey, deviceId, registrationId });
 }
 
 /** Sealed and identified posts travel apart, so one account's must not leave together, or they could swap places. */

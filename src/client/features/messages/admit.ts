@@ -2,8 +2,6 @@ import { SealstreamError } from '../../../core/errors.js';
 import { readPayloadOfKind, writePayload } from '../../../protocol/content.js';
 import type { Job } from '../../../store/jobs.js';
 import type { Send } from '../../../store/sends.js';
-import type { Tables } from '../../../store/tables.js';
-import type { PresenceSecret } from '../../../wire/presence.js';
 import type { Tx } from '../../client-store.js';
 import type { Uses } from '../../core.js';
 import { type JobToQueue, type JobType, mayHaveOtherDevices, queueJob } from '../../outbox/jobs.js';
@@ -31,15 +29,6 @@ export function messageJob({ self }: Uses<'self'>, { to, serial, deadline }: Sen
   return { kind: 'direct', queue, serial, deadline, accountId: to.accountId, name: to.account };
 }
 
-/** Gives the presence secret that a message to a recipient carries, if it carries one. */
-export function presenceFor(
-  { self, config }: Uses<'self' | 'config'>,
-  tables: Tables,
-): (to: Send['to']) => PresenceSecret | undefined {
-  const secret = config.sharePresence ? ownPresenceSecret(self, tables) : undefined;
-  return (to) => (secret && 'account' in to && !tables.blocks.has(to.accountId) ? secret : undefined);
-}
-
 /** Puts drafts into the outbox. Each gives its send, which is an earlier one if the id is known, or why it is refused. */
 export function admit(
   deps: Uses<'self' | 'config' | 'store' | 'events'>,
@@ -48,11 +37,12 @@ export function admit(
 ): (Send | SealstreamError)[] {
   const { self, config, store, events } = deps;
   let room = config.maxPendingSends - tx.counts.get('pending_sends');
-  const presenceOf = presenceFor(deps, tx);
+  const presence = config.sharePresence ? ownPresenceSecret(self, tx) : undefined;
   return drafts.map((draft) => {
     const { to, clientMessageId, sentAt } = draft;
     const group = 'groupId' in to ? tx.groups.get(to.groupId) : undefined;
-    const { tag, payload } = writeDraft(self, draft, group, presenceOf(to));
+    const mayWatch = presence && 'account' in to && !tx.blocks.has(to.accountId);
+    const { tag, payload } = writeDraft(self, draft, group, mayWatch ? presence : undefined);
 
     const earlier = tx.sends.find(clientMessageId);
     if (earlier && earlier.state !== 'failed') {
@@ -65,7 +55,7 @@ export function admit(
     if (room-- <= 0) return outboxFull();
     if (earlier) tx.sends.delete(earlier.serial);
 
-    const serial = draft.serial ?? store.nextSerial();
+    const serial = store.nextSerial();
     const tally = { devices: 0 };
     const deadline = draft.deliverWithinMs ? { since: tx.moment, withinMs: draft.deliverWithinMs } : undefined;
     const files = draft.pointers?.map(({ id, size }) => ({ id, size }));

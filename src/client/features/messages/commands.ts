@@ -11,7 +11,6 @@ import type { Needs } from '../parts.js';
 import { admit, messageJobs, outboxFull } from './admit.js';
 import { clientMessageIdOf, type Draft, queueOf, readDraft } from './draft.js';
 import { ephemeralQueueOf, ephemeralSender } from './ephemeral.js';
-import { admitEncrypted, isLone } from './lone-send.js';
 
 /** Bodies wait in memory until the store has them. Calls that are never awaited stop here, not at the memory limit. */
 const MAX_UNSTORED_BYTES = 256 * 1024 * 1024;
@@ -83,13 +82,7 @@ export function sending(
   const admitInBatch = inBatches<Admission, Send>({
     maxSize: POSTS_PER_REQUEST,
     nextTurn,
-    run(admissions) {
-      const [{ draft, follow }, another] = admissions;
-      const admitTogether = (): Promise<(Send | SealstreamError)[]> => store.write((tx) => admitAll(tx, admissions));
-      if (another || !follow || !isLone(outbox.deps, draft)) return admitTogether();
-      // Whatever went wrong there, the send is worth storing, and its queue reports the error.
-      return admitEncrypted(outbox.deps, draft, (tx, draft) => admitAll(tx, [{ draft, follow }])).catch(admitTogether);
-    },
+    run: (admissions) => store.write((tx) => admitAll(tx, admissions)),
   });
   const admitNow = (admission: Admission): Promise<Send> => (lastAdmission = admitInBatch(admission));
   const admitOne = ({ draft, follow }: Admission): Promise<Send> =>

@@ -23,8 +23,6 @@ export interface Draft extends SendOptions {
   readonly sentAt: number;
   /** Its `attachments`, once they are encrypted. */
   readonly pointers?: readonly Pointer[];
-  /** Of one that was encrypted before it was admitted. */
-  readonly serial?: number;
 }
 
 const SEND_OPTIONS: FieldRules<SendOptions> = {
