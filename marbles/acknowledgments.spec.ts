@@ -208,6 +208,15 @@ describe('A: acknowledgments', () => {
         ]);
       }));
 
+  it('[A7] does the same when a half-open socket loses its acknowledgment, and pages bring 3,000 before the next socket', () =>
+    inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
+      const relay = scriptRelay({ sockets: ['(aRb) 10s #', '(aR)'], stored: [...messages(3000), ...receipts(3000)] });
+      relay.subscribe({ onEnvelope: failing({ b: 1 }), onReceipt: () => undefined });
+
+      expectObservable(relay.watch('work').pipe(about('a'))).toBe(each('work a', 0));
+      expectObservable(relay.watch('receipt').pipe(about('R'))).toBe(each('receipt R', 0));
+    }));
+
   it('[A7] does the same when its acknowledgment is lost, and the socket brings 3,000 before the next pull', () =>
     inVirtualTime(MIDDLE, ({ scriptRelay, expectObservable }) => {
       const frames = [

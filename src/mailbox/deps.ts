@@ -5,14 +5,18 @@ import type { Queues } from './queues.js';
 import type { RecentIds } from './recent-ids.js';
 import type { StateStore } from './state/store.js';
 
+export type Source = 'socket' | 'pull';
 export type IdsByKind = Readonly<Record<'message' | 'receipt', RecentIds>>;
 
 /** What an engine gives to each of its pipelines. */
 export interface EngineDeps extends Omit<Runtime, 'hold'> {
   readonly transport: MailboxTransport;
   readonly options: MailboxOptions;
-  /** The latest items whose work succeeded. */
-  readonly handledIds: IdsByKind;
+  /**
+   * The latest items whose work succeeded. An acknowledgment frame can be lost unnoticed, so those of the socket are kept
+   * apart, where no number of pages pushes them out.
+   */
+  readonly handledIds: Readonly<Record<Source, IdsByKind>>;
   /** Handled items whose acknowledgment was lost. Any amount of other mail may come before they are offered again. */
   readonly lostAckIds: IdsByKind;
   readonly report: (event: MailboxEvent) => void;

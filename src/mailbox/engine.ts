@@ -18,7 +18,7 @@ export function createMailboxEngine(
   const random = options.random?.bind(options) ?? systemRuntime.random;
   // A caller's own scheduler has nothing to do with the system's wall clock.
   const wallNow = options.wallNow?.bind(options) ?? (options.scheduler ? () => scheduler.now() : systemRuntime.wallNow);
-  const handledIds = idsByKind();
+  const handledIds = { socket: idsByKind(), pull: idsByKind() };
   const lostAckIds = idsByKind();
 
   const reports$ = new Subject<MailboxEvent>();

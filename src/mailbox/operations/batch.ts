@@ -1,14 +1,14 @@
 import { catchError, concatMap, concatWith, defer, map, type Observable, of, takeUntil } from 'rxjs';
 import { runWork } from '../../core/work.js';
 import { onSettled } from '../../operators/on-settled.js';
-import { halted, type MailboxDeps } from '../deps.js';
+import { halted, type MailboxDeps, type Source } from '../deps.js';
 import { isHandled, rememberHandled } from '../handled.js';
 import { countReceipts, isReceipt, type Item } from '../items.js';
 import { sequentially } from '../sequentially.js';
 import { type BatchResult, Results } from './results.js';
 
 export interface Batch {
-  readonly source: 'socket' | 'pull';
+  readonly source: Source;
   readonly items: readonly Item[];
   /** Messages that the Relay could not serve. They count as failed work, although there is none to run. */
   readonly failedEntryIds?: readonly string[];
@@ -39,8 +39,8 @@ export function workBatch(deps: MailboxDeps, batch: Batch): Observable<BatchResu
     map(({ done, deferredIds, failed: failedWork }) => {
       const cleared = { ...done, messageIds: done.messageIds.concat(deferredIds) };
       const failed = { ...failedWork, messageIds: failedWork.messageIds.concat(failedEntryIds) };
-      rememberHandled(deps, 'message', done.messageIds);
-      rememberHandled(deps, 'receipt', done.receiptIds);
+      rememberHandled(deps, source, 'message', done.messageIds);
+      rememberHandled(deps, source, 'receipt', done.receiptIds);
       record({ type: 'batchWorked', cleared, failed, at: scheduler.now() });
       return { done, deferredIds, failed };
     }),

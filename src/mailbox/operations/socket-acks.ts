@@ -37,7 +37,7 @@ export function acknowledgeCompleted(deps: MailboxDeps): Observable<never> {
   return (deps.options.completed$ ?? EMPTY).pipe(
     tap((messageIds) => {
       if (messageIds.length === 0) return;
-      rememberHandled(deps, 'message', messageIds);
+      rememberHandled(deps, 'socket', 'message', messageIds);
       const acknowledged = acknowledgeMessages(deps, messageIds);
       deps.record({ type: 'deferredCompleted', messageIds, acknowledged });
     }),
