@@ -19,6 +19,8 @@ export interface Clock {
   cautiousDate(): number;
   /** Saves the running time for the next start, and tells it to the other nodes. */
   save(): Promise<void>;
+  /** Saves if the wall clock was set back since, so that its correction counts as a jump ahead even after a crash. */
+  saveIfSetBack(): Promise<void>;
   /** While this is subscribed to, the running time keeps up with the node that is furthest ahead. */
   readonly inStep$: Observable<unknown>;
 }
@@ -28,52 +30,86 @@ interface Reading {
   readonly wallTime: number;
 }
 
-const SAVED = 'SELECT running_time AS "runningTime", wall_time AS "wallTime" FROM relay WHERE wall_time IS NOT NULL';
-const SAVE = `UPDATE relay SET running_time = CASE WHEN running_time > ? THEN running_time ELSE ? END, wall_time = ?
-  RETURNING running_time AS "runningTime"`;
+/** The last date that was believed, and the running time then. It is stored, so that no restart ends a doubt early. */
+interface Belief {
+  readonly believedDate: number;
+  readonly believedAt: number;
+}
 
-async function save(tx: Transaction, { runningTime, wallTime }: Reading): Promise<number> {
-  const [saved] = await tx.all<Reading>(SAVE, runningTime, runningTime, wallTime);
+const SAVED = `SELECT running_time AS "runningTime", wall_time AS "wallTime", believed_date AS "believedDate",
+  believed_at AS "believedAt" FROM relay WHERE wall_time IS NOT NULL`;
+const SAVE = `UPDATE relay SET running_time = CASE WHEN running_time > ? THEN running_time ELSE ? END, wall_time = ?,
+  believed_date = ?, believed_at = ? RETURNING running_time AS "runningTime"`;
+
+async function save(tx: Transaction, { runningTime, wallTime }: Reading, belief: Belief): Promise<number> {
+  const [saved] = await tx.all<Reading>(
+    SAVE,
+    runningTime,
+    runningTime,
+    wallTime,
+    belief.believedDate,
+    belief.believedAt,
+  );
   return saved?.runningTime ?? runningTime;
 }
 
-/** Gives the running time to go on from, and the date on which it was saved. */
-async function resume(tx: Transaction, wallTime: number): Promise<Reading> {
+const believing = ({ runningTime, wallTime }: Reading): Belief => ({ believedDate: wallTime, believedAt: runningTime });
+const dateBy = ({ believedDate, believedAt }: Belief, runningTime: number): number =>
+  believedDate + runningTime - believedAt;
+
+function reconsidered(belief: Belief, now: Reading): Belief {
+  const hasJumpedAhead = now.wallTime - dateBy(belief, now.runningTime) >= BELIEVED_STEP_MS;
+  return hasJumpedAhead && now.runningTime - belief.believedAt < DOUBT_MS ? belief : believing(now);
+}
+
+/** Gives the running time and the belief to go on from. */
+async function resume(tx: Transaction, wallTime: number): Promise<{ runningTime: number; belief: Belief }> {
   await tx.lock('SELECT id FROM relay');
-  const [last = { runningTime: wallTime, wallTime }] = await tx.all<Reading>(SAVED);
+  const first = { runningTime: wallTime, wallTime };
+  const [last = { ...first, ...believing(first) }] = await tx.all<Reading & Belief>(SAVED);
   const downMs = Math.max(0, wallTime - last.wallTime);
   // A long outage looks the same as a wrong date. Mail is kept through it, unless its sender gave it a deadline.
   const isBelieved = downMs < BELIEVED_STEP_MS;
   if (!isBelieved) await tx.all('UPDATE messages SET deliver_by = deliver_by - ? WHERE deliver_by IS NOT NULL', downMs);
-  const runningTime = await save(tx, { runningTime: last.runningTime + (isBelieved ? downMs : 0), wallTime });
-  return { runningTime, wallTime: last.wallTime };
-}
-
-function cautiousDate({ scheduler, wallNow }: Runtime, lastDate: number): () => number {
-  let believed = { date: lastDate, at: scheduler.now() };
-  return () => {
-    const [date, at] = [wallNow(), scheduler.now()];
-    const expected = believed.date + at - believed.at;
-    if (date - expected >= BELIEVED_STEP_MS && at - believed.at < DOUBT_MS) return Math.floor(expected);
-    believed = { date, at };
-    return Math.floor(date);
-  };
+  const now = { runningTime: last.runningTime + (isBelieved ? downMs : 0), wallTime };
+  const belief = reconsidered(last, now);
+  return { runningTime: await save(tx, now, belief), belief };
 }
 
 export async function startClock(storage: Pick<RelayStorage, 'write' | 'events$'>, runtime: Runtime): Promise<Clock> {
   const { scheduler } = runtime;
   const wallNow = (): number => Math.floor(runtime.wallNow());
   const resumed = await storage.write((tx) => resume(tx, wallNow()));
+  let { belief } = resumed;
   let offsetMs = resumed.runningTime - scheduler.now();
   let saves = 0;
+  /** How far the wall clock was ahead of the monotonic one at the last save. */
+  let savedLeadMs = wallNow() - scheduler.now();
   const runningTime = (): number => Math.floor(scheduler.now() + offsetMs);
 
-  const saveAndTell = (): Promise<void> =>
-    storage.write(async (tx) => {
-      const reading = { runningTime: runningTime(), wallTime: wallNow() };
-      await save(tx, reading);
-      tx.publish({ type: 'clockSaved', runningTime: reading.runningTime, isFirst: saves++ === 0 });
+  function read(): Reading {
+    const now = { runningTime: runningTime(), wallTime: wallNow() };
+    belief = reconsidered(belief, now);
+    return now;
+  }
+
+  function cautiousDate(): number {
+    const now = read();
+    return dateBy(belief, now.runningTime);
+  }
+
+  async function saveAndTell(): Promise<void> {
+    savedLeadMs = await storage.write(async (tx) => {
+      const now = read();
+      await save(tx, now, belief);
+      tx.publish({ type: 'clockSaved', runningTime: now.runningTime, isFirst: saves++ === 0 });
+      return now.wallTime - scheduler.now();
     });
+  }
+
+  async function saveIfSetBack(): Promise<void> {
+    if (savedLeadMs - (wallNow() - scheduler.now()) >= BELIEVED_STEP_MS) await saveAndTell();
+  }
 
   const inStep$ = storage.events$.pipe(
     filter((event) => event.type === 'clockSaved'),
@@ -82,5 +118,11 @@ export async function startClock(storage: Pick<RelayStorage, 'write' | 'events$'
     filter((other) => other.isFirst && runningTime() - other.runningTime > SECOND_MS),
     mergeMap(() => saveAndTell().catch(() => undefined)),
   );
-  return { runningTime, cautiousDate: cautiousDate(runtime, resumed.wallTime), save: saveAndTell, inStep$ };
+  return {
+    runningTime,
+    cautiousDate,
+    save: saveAndTell,
+    saveIfSetBack,
+    inStep$,
+  };
 }

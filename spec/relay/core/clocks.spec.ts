@@ -56,12 +56,25 @@ describe("The Relay's time", () => {
     it(`[F21] dates no message past its sender's certificate for 6 hours after a jump ahead ${when}`, async () => {
       await change(10 * DAY_MS);
       await alice.send(bob, ['at once']);
+      await restart({ skewMs: 10 * DAY_MS });
+      await alice.send(bob, ['after a restart']);
       await relay.advance(6 * HOUR_MS);
       await signIn();
       await alice.send(bob, ['once clients have heard the new date']);
-      expect((await waiting()).map(({ enqueuedAt }) => enqueuedAt)).to.eql([START, relay.now()]);
+      expect((await waiting()).map(({ enqueuedAt }) => enqueuedAt)).to.eql([START, START, relay.now()]);
     });
   }
+
+  it('[F21] dates no message past a certificate from while its clock was set back, even after a crash', async () => {
+    await setClock(-10 * DAY_MS);
+    await alice.call('certificate', {});
+    // The first node is not closed, and so has no chance to save its time.
+    relay.clock.skewMs = 0;
+    node = await relay.startNode();
+    await signIn();
+    await alice.send(bob, ['under the old certificate']);
+    expect((await waiting()).map(({ enqueuedAt }) => enqueuedAt)).to.eql([START - 10 * DAY_MS]);
+  });
 
   it('counts an outage of under a day towards the retention', async () => {
     await alice.send(bob, ['hi']);

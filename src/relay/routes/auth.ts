@@ -27,6 +27,8 @@ export function authRoutes(context: Context): Handlers<'challenge' | 'token' | '
     async certificate(_, { caller: { accountId, deviceId, mailbox } }) {
       const account = (await readAccounts(storage, [accountId])).get(accountId);
       if (!account?.devices.some((device) => device.mailbox === mailbox)) throw deviceRevoked();
+      // Under a date that is far behind, this certificate has expired by the time that the clock is corrected.
+      await context.clock.saveIfSetBack();
       const certificate = SenderCertificate.new(
         accountId,
         null,

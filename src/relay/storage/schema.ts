@@ -72,6 +72,8 @@ const MIGRATIONS: readonly string[] = [
 
   `ALTER TABLE relay ADD COLUMN running_time BIGINT;
   ALTER TABLE relay ADD COLUMN wall_time BIGINT;
+  ALTER TABLE relay ADD COLUMN believed_date BIGINT;
+  ALTER TABLE relay ADD COLUMN believed_at BIGINT;
   ALTER TABLE relay ADD COLUMN copy_id TEXT;
 
   ALTER TABLE accounts ADD COLUMN subject_hash TEXT;
