@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { pullHostedRelayAfterWake } from 'sealstream';
 import { inWorld } from 'sealstream/testing';
 import { newIdentityKey } from '../../protocol/support.js';
 import { bodies, IDENTIFIED, join, latest, numbered, refusalOf, sendAll, tamper, VOUCHED, watch } from './support.js';
@@ -88,6 +89,22 @@ describe('identities', () => {
       await world.advance('1m');
       expect(faults).to.eql([]);
       expect(read).to.eql([...numbered(1010), 'new']);
+    }));
+
+  it('[K3] [A1] looks for mail under the old key only once an acknowledgment is answered', () =>
+    inWorld(VOUCHED, async (world) => {
+      const { bob, changes, reinstall } = await acquainted(world, IDENTIFIED);
+      await bob.stopRelaySubscription();
+      await reinstall();
+      await refusalOf(bob.send('alice', 'who?'));
+      await (await join(world, 'carol')).send('bob', 'hi');
+      world.intercept({ route: 'mailbox/acknowledge' }, (_, forward) => world.advance('5s').then(() => forward()));
+      const requests = world.record(world.traffic({ client: bob, route: ['mailbox/pull', 'mailbox/acknowledge'] }));
+      const woken = pullHostedRelayAfterWake({ client: bob });
+      await world.advance('1s');
+      await Promise.all([bob.trustIdentity(changes[0]), woken]);
+
+      expect(requests.values.map(({ at }) => at - requests.values[0].at)).to.eql([0, 0, 5000]);
     }));
 
   it('[K3] releases parked mail with no need of the network', () =>

@@ -1,6 +1,7 @@
-import { Observable, tap } from 'rxjs';
-import type { MailboxEngine } from '../../mailbox/contract.js';
+import { BehaviorSubject, concatMap, defer, first, type Observable, tap } from 'rxjs';
+import type { MailboxEngine, MailboxTransport } from '../../mailbox/contract.js';
 import { createMailboxEngine } from '../../mailbox/engine.js';
+import { onSettled } from '../../operators/on-settled.js';
 import { publicKeyOf, sign } from '../../protocol/keys.js';
 import type { Enrolment } from '../../store/settings.js';
 import { hostedRelay, type PresenceLink } from '../../transport/hosted-relay.js';
@@ -56,11 +57,22 @@ export function relayLink(
     },
   });
   const { scheduler, random, wallNow } = runtime;
+  const acksInFlight$ = new BehaviorSubject(0);
+  const acknowledge: MailboxTransport['acknowledge'] = (ids) =>
+    defer(() => {
+      acksInFlight$.next(acksInFlight$.value + 1);
+      return mailbox.acknowledge(ids).pipe(onSettled(() => acksInFlight$.next(acksInFlight$.value - 1)));
+    });
   return {
     calls,
     presence,
     postRequestCount: () => postRequestCount,
-    pull: (cursor) => mailbox.pull(cursor),
-    openMailbox: (_, work) => createMailboxEngine(mailbox, { ...work, scheduler, random, wallNow }),
+    // The mailbox does not know of this pull, and so cannot keep it from starting during an acknowledgment.
+    pull: (cursor) =>
+      acksInFlight$.pipe(
+        first((count) => count === 0),
+        concatMap(() => mailbox.pull(cursor)),
+      ),
+    openMailbox: (_, work) => createMailboxEngine({ ...mailbox, acknowledge }, { ...work, scheduler, random, wallNow }),
   };
 }
