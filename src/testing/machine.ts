@@ -35,6 +35,7 @@ export interface Machine extends Runtime {
 
 export function createMachine({ name, ordinal, clock, random, hold, fail }: MachineOptions): Machine {
   const waiting = new Map<Subscription, { setAt: number; delayMs: number }>();
+  const holds = new Set<() => void>();
   let alive = true;
   let wallOffsetMs = START_DATE_MS;
   let suspendedUntil = 0;
@@ -85,18 +86,28 @@ export function createMachine({ name, ordinal, clock, random, hold, fail }: Mach
     return action.schedule(state, delayMs);
   }
 
-  const unlessKilled = <T>(work: Promise<T>): Promise<T> =>
-    work.finally(() => (alive ? undefined : new Promise(() => undefined)));
+  /** Held work may wait for other held work, which a kill keeps from settling. So a kill also frees the clock. */
+  function holdUntilKilled<T>(work: Promise<T>): Promise<T> {
+    let release!: () => void;
+    const released = new Promise<void>((resolve) => (release = () => (holds.delete(release), resolve())));
+    work.then(release, release);
+    if (!alive) return new Promise(() => undefined);
+    holds.add(release);
+    return hold(released).then(() => (alive ? work : new Promise<T>(() => undefined)));
+  }
 
   return {
     scheduler: { now: () => clock.now, schedule },
     wallNow: () => clock.now + wallOffsetMs,
     random,
-    hold: (work) => unlessKilled(hold(work)),
+    hold: holdUntilKilled,
     after,
     jumpWallClock: (byMs) => void (wallOffsetMs += byMs),
     suspend: (forMs) => void (suspendedUntil = Math.max(suspendedUntil, clock.now + forMs)),
-    kill: () => void (alive = false),
+    kill() {
+      alive = false;
+      holds.forEach((release) => release());
+    },
     isAlive: () => alive,
     leaks: () =>
       [...(alive ? waiting.values() : [])].map(
