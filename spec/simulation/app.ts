@@ -191,6 +191,8 @@ export function appOn(
     onHandled: (() => undefined) as (id: string) => unknown,
     keepsHistory: !!options.history,
     blocked: [] as string[],
+    /** The device that it has replaced, by a reinstall. */
+    predecessor: undefined as string | undefined,
     onBlocking: (() => undefined) as () => unknown,
     /** It never runs again. */
     lose: () => ((isLost = true), app.crash()),

@@ -6,6 +6,8 @@ import type { History } from './history.js';
 type Checker = (history: History) => Iterable<string>;
 
 const HELD_RECEIPTS = 132;
+/** A bare mailbox knows a frame for a repeat unless pages have removed so many more while it was on its way. */
+const REMEMBERED_IDS = 2000;
 /** In an outage a device may make a burst of requests, a few more for each command, and then one a second. */
 const OUTAGE = { burst: 60, perPrompt: 10, everyMs: 1000 };
 
@@ -41,13 +43,19 @@ function* noSecondHandOff(history: History) {
   const done = new Set<string>();
   /** Work that has been acknowledged was recorded, so not even a crash may bring it back. */
   const recorded = new Set<string>();
+  const removedAt = new Map<string, number>();
+  let removals = 0;
   const ids = new Map<string, string>();
   for (const entry of history) {
     if (entry.type === 'arrived') ids.set(entry.relayId, entry.id);
     if (entry.type === 'handled') done.add(entry.id);
     if (entry.type === 'acknowledged') for (const relayId of entry.relayIds) recorded.add(ids.get(relayId)!);
     if (entry.type === 'crashed') for (const id of done) if (entry.forgetsAll || !recorded.has(id)) done.delete(id);
-    if (entry.type === 'offered' && done.has(entry.id)) yield `was handed ${entry.id} again at ${entry.at} ms`;
+    if (entry.type === 'ackAnswered')
+      for (const relayId of entry.relayIds) removedAt.set(ids.get(relayId)!, removals++);
+    if (entry.type !== 'offered' || !done.has(entry.id)) continue;
+    const isForgotten = removals - (removedAt.get(entry.id) ?? removals) > REMEMBERED_IDS;
+    if (!isForgotten) yield `was handed ${entry.id} again at ${entry.at} ms`;
   }
 }
 
@@ -141,12 +149,15 @@ function* noKeyUsedTwice(history: History) {
 /** A token bucket, so that a storm shows however long the outage around it. */
 function* calmInOutage(history: History) {
   let [outages, allowance, lastAt] = [0, OUTAGE.burst, 0];
-  for (const { type, at } of history) {
+  for (const entry of history) {
+    const { type, at } = entry;
     if (allowance < OUTAGE.burst) allowance = Math.min(OUTAGE.burst, allowance + (at - lastAt) / OUTAGE.everyMs);
     lastAt = at;
     if (type === 'outageBegan') outages++;
     if (type === 'outageEnded' && --outages === 0) allowance = OUTAGE.burst;
     if (type === 'prompted' && outages > 0) allowance += OUTAGE.perPrompt;
+    // A page of failed entries alone is rightly followed by one more pull.
+    if (type === 'faultReported' && entry.code === 'MESSAGE_UNREADABLE' && outages > 0) allowance++;
     if (type === 'requested' && outages > 0 && --allowance < 0) return yield `made a storm of requests at ${at} ms`;
   }
 }

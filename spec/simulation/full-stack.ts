@@ -32,18 +32,18 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   // The outbox's word is taken as the promise, which is more than the Relay's: a send that it took must arrive too.
   const sends = new Map<string, { from: string; stream: string; recipients: App[] }>();
   /** A device may drop whatever a blocked account has sent it so far, and acknowledge that unseen. */
-  function excuseBlocked({ host, blocked }: App, ids: Iterable<string>) {
+  function excuseBlocked({ host, blocked, predecessor }: App, ids: Iterable<string>) {
     for (const id of ids) {
       if (!blocked.includes(sends.get(id)!.from)) continue;
+      if (predecessor) note(predecessor, { type: 'withdrawn', id });
       note(host.name, { type: 'withdrawn', id });
       note(host.name, { type: 'refused', id });
     }
   }
   function onStatus({ clientMessageId: id, state }: SendStatus) {
     const { stream, recipients } = sends.get(id)!;
-    for (const recipient of recipients) {
-      const { host } = recipient;
-      excuseBlocked(recipient, [id]);
+    for (const actor of actors) excuseBlocked(actor, [id]);
+    for (const { host } of recipients) {
       if (state === 'pending') note(host.name, { type: 'accepted', id, stream });
       if (state === 'failed') note(host.name, { type: 'withdrawn', id });
     }
@@ -107,6 +107,9 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
         stream: `${from.host.name} to ${account ?? 'the group'}${attachments ? ', with files' : ''}`,
         recipients,
       });
+      // Carol declines in silence a group to which she is added by somebody whom she blocks.
+      const mayDecline = actors.filter((app) => !account && blockShare > 0 && !isSteady(app));
+      for (const { host } of mayDecline) note(host.name, { type: 'refused', id });
       lastSends.set(from, (client) => client[command](to, `<${id}>`, { clientMessageId: id, attachments }));
       from.call(lastSends.get(from)!);
     }
@@ -138,6 +141,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     if (!device) return;
     const app = appFor(device);
     // What the lost device was owed, its successor handles, or else its sender is told.
+    app.predecessor = replaced?.host.name;
     app.onHandled = (id) => replaced && note(replaced.host.name, { type: 'withdrawn', id });
     actors.push(app);
     await app.revive();
@@ -199,7 +203,7 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     );
   await weather(
     stage,
-    { actors, faults, act, calm, onRestore, lastAct, hearsOfExpiry: true },
+    { actors, faults, act, calm, onRestore, lastAct, hearsOfExpiry: true, mayIgnoreRetryRequests: blockShare > 0 },
     dice.spread(MOVES.fewest, MOVES.most),
   );
 

@@ -30,6 +30,8 @@ export type Happening =
   /** The device ended with no chance to record what it had done. A bare mailbox has no store, and `forgetsAll`. */
   | { type: 'crashed'; forgetsAll?: boolean }
   | { type: 'acknowledged'; relayIds: readonly string[] }
+  /** At the mailbox level: the Relay has confirmed an acknowledgment over HTTP. */
+  | { type: 'ackAnswered'; relayIds: readonly string[] }
   | { type: 'receiptsArrived'; receiptIds: readonly string[] }
   | { type: 'receiptOffered'; receiptId: string }
   | { type: 'receiptsHeld'; count: number }

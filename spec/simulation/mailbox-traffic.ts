@@ -32,6 +32,8 @@ export function watchTraffic(
   const transport: MailboxTransport = {
     ...inner,
     connect: () => inner.connect().pipe(tap(onSocketEvent)),
+    acknowledge: (ids) =>
+      inner.acknowledge(ids).pipe(tap(() => note({ type: 'ackAnswered', relayIds: ids.messageIds }))),
     pull: (cursor) =>
       defer(() => {
         if (cursor === undefined) cancelRetry();

@@ -38,6 +38,8 @@ export interface Plan<A> {
   /** What the app does once the faults have ended. */
   readonly lastAct?: () => void;
   readonly hearsOfExpiry?: boolean;
+  /** A blocked account is not told that a message is lost, and learns it only by giving up. */
+  readonly mayIgnoreRetryRequests?: boolean;
 }
 
 function commonFaults({ run, relay, hosts, note, interceptors }: Stage, onRestore?: () => void): Faults<Actor> {
@@ -146,13 +148,12 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
     const stored = await relay.backlog({ accountId, deviceId: host.deviceId });
     return [...backlog(), ...(stored > 0 ? [`${stored} items on the Relay`] : [])];
   }
+  const hasRetryRequests = () =>
+    stage.history.some((entry) => entry.type === 'faultReported' && entry.code === 'DECRYPTION_FAILED');
   async function drain() {
     // No backlog shows a receipt in its batch, or a resend that waits its minute for a session repair.
-    const mayRepair = stage.history.some(
-      (entry) => entry.type === 'faultReported' && entry.code === 'DECRYPTION_FAILED',
-    );
-    const quietPolls = 2 + (mayRepair ? MINUTE_MS / DRAIN_POLL_MS : 0);
-    for (let waitedMs = 0, quiet = 0; quiet < quietPolls && waitedMs < DRAIN_MS; waitedMs += DRAIN_POLL_MS) {
+    const quietPolls = () => 2 + (hasRetryRequests() ? MINUTE_MS / DRAIN_POLL_MS : 0);
+    for (let waitedMs = 0, quiet = 0; quiet < quietPolls() && waitedMs < DRAIN_MS; waitedMs += DRAIN_POLL_MS) {
       await run.advance(DRAIN_POLL_MS);
       quiet = (await Promise.all(actors.map(backlogOf))).flat().length === 0 ? quiet + 1 : 0;
     }
@@ -160,7 +161,8 @@ export async function weather<A extends Actor>(stage: Stage, plan: Plan<A>, move
   await drain();
 
   // A damaged message counts as lost when it expires.
-  if (plan.hearsOfExpiry && (await relay.database.all('SELECT 1 FROM messages WHERE checksum < 0')).length > 0) {
+  const hasDamagedMail = (await relay.database.all('SELECT 1 FROM messages WHERE checksum < 0')).length > 0;
+  if ((plan.hearsOfExpiry && hasDamagedMail) || (plan.mayIgnoreRetryRequests && hasRetryRequests())) {
     for (const sleepMs of [PAST_RETENTION_MS, HOUR_MS]) {
       for (const sleeper of [relay.current(), ...actors.map(({ host }) => host.life)])
         sleeper?.machine.suspend(sleepMs);
