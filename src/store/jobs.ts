@@ -38,6 +38,8 @@ export interface NewJob {
   readonly position?: number;
   /** What a device must have announced for the post to go to it. */
   readonly capability?: Capability;
+  /** Of an account's job that is held for one device: the newest device then. Any that joins meanwhile is owed it too. */
+  readonly newestDeviceId?: number;
 }
 
 /** A job's ciphertext. It is stored, so that a repeat posts the same bytes for as long as they can be read. */

@@ -163,6 +163,31 @@ describe('[V7] archives', function () {
     }));
 
   describe('for a new device', () => {
+    for (const [where, isHeardFrom] of [
+      ['behind a request that failed', true],
+      ['with a sender who had not heard from it', false],
+    ])
+      it(`miss no update that waited for the device which made the link code, ${where}`, () =>
+        withHistories(async ({ devices, device, group, say, settle, intercept, advance }) => {
+          const [phone, bob, carol] = await devices('alice bob carol');
+          const climbers = await group(bob, [phone]);
+          const linkCode = await phone.devices.createLinkCode();
+          if (isHeardFrom) await say(phone, 'carol', 'hello');
+          await phone.stop();
+          await bob.groups.addMembers(climbers.groupId, [carol.account]);
+          await carol.react(await say(bob, climbers, 'one'), '👍');
+          await settle();
+          const laptop = await device('alice', { linkCode });
+          await settle();
+          const mend = intercept({ client: phone.client, route: 'groups' }, 'request-lost');
+          phone.startRelaySubscription();
+          await advance('5s');
+          mend();
+          await advance('1m');
+
+          expect(entries(laptop, climbers).map(({ body, reactions }) => [body, reactions.length])).to.eql([['one', 1]]);
+        }));
+
     it('come from the device that made the link code, in parts, while it already works', () =>
       withHistories(async ({ devices, link, say, settle, intercept, advance, record, traffic }) => {
         const [alice, phone] = await devices('alice bob');

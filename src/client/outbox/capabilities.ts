@@ -55,9 +55,11 @@ export function greet(
   queueControl(deps, tx, { kind: 'linked', from: deps.self.account, greeting }, [job]);
 }
 
-/** Whether a device that a job is for has not announced the job's capability. */
-export function lacksCapability({ contacts }: Tables, { accountId, deviceId, capability, outgoing }: Job): boolean {
+/** Whether a device that a job is for has not announced the job's capability, or may have joined while it was held. */
+export function lacksCapability({ contacts }: Tables, job: Job): boolean {
+  const { accountId, deviceId, capability, outgoing } = job;
   if (!capability) return false;
+  if (job.newestDeviceId !== undefined) return true;
   const contact = contacts.get(accountId);
   if (deviceId !== undefined) return !supports(contact, deviceId, capability);
   return !outgoing && !!contact?.devices?.some((device) => !supports(contact, device.deviceId, capability));
@@ -73,7 +75,8 @@ export function listDevicesFirst(
   waiting: readonly Job[],
 ): Prerequisite | undefined {
   const { accountId, name, deviceId, queue, seq } = job;
-  if (deviceId !== undefined || seq <= (listedUpTo.get(queue) ?? 0)) return undefined;
+  const isForOne = deviceId !== undefined && job.newestDeviceId === undefined;
+  if (isForOne || seq <= (listedUpTo.get(queue) ?? 0)) return undefined;
   return async (call) => {
     await lookups.claimKeys({ accountId, name, channel: 'durable', deviceIds: [] }, call);
     listedUpTo.set(queue, Math.max(...waiting.map((each) => each.seq)));
@@ -88,14 +91,23 @@ export function splitByDevice(deps: OutboxDeps, tx: Tx, job: Job): void {
   const { accountId, capability } = job;
   if (!capability || !tx.jobs.delete(job.seq)) return;
   const contact = tx.contacts.get(accountId);
-  const deviceIds =
-    job.deviceId === undefined ? (contact?.devices ?? []).map(({ deviceId }) => deviceId) : [job.deviceId];
+  const all = (contact?.devices ?? []).map(({ deviceId }) => deviceId);
+  const joinedSince = all.filter((deviceId) => deviceId > (job.newestDeviceId ?? Infinity));
+  const deviceIds = job.deviceId === undefined ? all : [job.deviceId, ...joinedSince];
+  const isForAll = job.deviceId === undefined || job.newestDeviceId !== undefined;
 
   for (const deviceId of deviceIds) {
     const isSupported = supports(contact, deviceId, capability);
     if (isSupported === undefined && !tx.jobs.hasKind(ON_HOLD + queueOfDevice({ accountId, deviceId }), job.kind))
       greet(deps, tx, { accountId, deviceId }, 'asks');
-    queueIfSupported(deps, tx, { ...job, ...{ seq: undefined, outgoing: undefined }, deviceId, capability });
+    const newestDeviceId = isForAll && isSupported === undefined ? Math.max(deviceId, ...all) : undefined;
+    queueIfSupported(deps, tx, {
+      ...job,
+      ...{ seq: undefined, outgoing: undefined },
+      deviceId,
+      capability,
+      newestDeviceId,
+    });
   }
   if (deviceIds.some((deviceId) => supports(contact, deviceId, capability) === false))
     deps.typeOf(job).onUnsupported?.(tx, job);

@@ -1,4 +1,7 @@
+import { filter, race, startWith, timer } from 'rxjs';
+import { firstUnlessAborted } from '../../../core/abort.js';
 import { type Bytes, fromBase64, toBase64 } from '../../../core/bytes.js';
+import { MINUTE_MS } from '../../../core/durations.js';
 import { asSealstreamError, SealstreamError } from '../../../core/errors.js';
 import { ArchiveCipher, COST } from '../../../protocol/archive.js';
 import { readPayloadOfKind, writePayload } from '../../../protocol/content.js';
@@ -18,6 +21,8 @@ import { historyNoticeFor } from './states.js';
 /** The history travels as several archives, since each is held in memory whole. */
 const PART_CHARACTERS = 1024 * 1024;
 const MAX_PART_BYTES = 32 * 1024 * 1024;
+/** Mail whose handler keeps failing holds the history up for no longer than this. */
+const EARLIER_MAIL_WAIT_MS = MINUTE_MS;
 const QUEUE = 'history';
 
 type Deps = Needs<'self' | 'config' | 'runtime' | 'store' | 'events' | 'report' | 'withKeys' | 'inbox' | 'outbox'>;
@@ -47,7 +52,16 @@ export function handingOver(deps: Deps, files: FileTransfers): void {
   const queue = (tx: Tx, job: Pick<Job, 'kind' | 'deviceId' | 'position' | 'payload'>): void =>
     queueJob(deps, tx, { ...job, queue: QUEUE, serial: store.nextSerial(), accountId });
 
+  /** Earlier mail reaches the new device only through the history. What has failed so far is not in that yet. */
+  function earlierMailHandled({ signal }: RelayCall): Promise<unknown> {
+    const last = store.read().inbox.lastSeq();
+    const isHandled = (): boolean => !store.read().inbox.nextPending(0, last, { withMessages: true, retries: false });
+    const handled$ = store.committed$.pipe(startWith(undefined), filter(isHandled));
+    return firstUnlessAborted(race(handled$, timer(EARLIER_MAIL_WAIT_MS, runtime.scheduler)), signal);
+  }
+
   async function sendPart(job: Job, call: RelayCall): Promise<void> {
+    if (job.position === undefined) await earlierMailHandled(call);
     const { deviceId = 0 } = job;
     const records: string[] = [];
     let [position, characters] = [job.position, 0];
