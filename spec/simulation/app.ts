@@ -100,6 +100,7 @@ export function appOn(
 
   function blocking(accounts: string[]) {
     app.blocked = accounts;
+    for (const blocked of accounts) app.everBlocked.add(blocked);
     note({ type: 'blocking', accounts });
     app.onBlocking();
   }
@@ -191,6 +192,7 @@ export function appOn(
     onHandled: (() => undefined) as (id: string) => unknown,
     keepsHistory: !!options.history,
     blocked: [] as string[],
+    everBlocked: new Set<string>(),
     /** The device that it has replaced, by a reinstall. */
     predecessor: undefined as string | undefined,
     onBlocking: (() => undefined) as () => unknown,

@@ -158,6 +158,8 @@ function* calmInOutage(history: History) {
     if (type === 'prompted' && outages > 0) allowance += OUTAGE.perPrompt;
     // A page of failed entries alone is rightly followed by one more pull.
     if (type === 'faultReported' && entry.code === 'MESSAGE_UNREADABLE' && outages > 0) allowance++;
+    // An upload's probe is two requests where the Relay answers the first, as it does on a full disk.
+    if (type === 'requested' && entry.route === 'attachments/create' && outages > 0) allowance++;
     if (type === 'requested' && outages > 0 && --allowance < 0) return yield `made a storm of requests at ${at} ms`;
   }
 }

@@ -34,7 +34,12 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
   /** A device may drop whatever a blocked account has sent it so far, and acknowledge that unseen. */
   function excuseBlocked({ host, blocked, predecessor }: App, ids: Iterable<string>) {
     for (const id of ids) {
-      if (!blocked.includes(sends.get(id)!.from)) continue;
+      const { from } = sends.get(id)!;
+      // Another device's block and its end may come in one batch, with a message between them.
+      const isBlockedElsewhere = actors.some(
+        (other) => other.host !== host && other.host.account === host.account && other.everBlocked.has(from),
+      );
+      if (!blocked.includes(from) && !isBlockedElsewhere) continue;
       if (predecessor) note(predecessor, { type: 'withdrawn', id });
       note(host.name, { type: 'withdrawn', id });
       note(host.name, { type: 'refused', id });
@@ -57,10 +62,10 @@ export async function simulateClients(run: Run, bug: Bug, { devices, groupId, re
     enrolments.push(device.self);
     const history = historyDice.odds(historyShare);
     const app = appOn(stage, device, habits, { sealedSender, history, identityPolicy: 'trust-and-report' }, onStatus);
-    app.onBlocking = () => excuseBlocked(app, sends.keys());
+    app.onBlocking = () => actors.forEach((actor) => excuseBlocked(actor, sends.keys()));
     return app;
   }
-  const actors = devices.map(appFor);
+  const actors: App[] = devices.map(appFor);
   const posts: Traffic[] = [];
   stage.interceptors.traffic({ route: POST_ROUTES }).subscribe((post) => posts.push(post));
   for (const actor of actors) await actor.revive();
