@@ -46,7 +46,6 @@ export function appOn(
   habits: Habits,
   options: Partial<ClientOptions>,
   onStatus: (status: SendStatus) => void,
-  { awaitsOtherWork = false } = {},
 ) {
   const { run, bug } = stage;
   const host = stage.addHost(account, self.deviceId);
@@ -213,7 +212,7 @@ export function appOn(
         pendingMessages,
         parkedMessages,
         unsettledCalls: process?.calls,
-        ...(awaitsOtherWork && disk.raw()?.get<object>(OTHER_WORK)),
+        ...disk.raw()?.get<object>(OTHER_WORK),
       };
       return Object.entries(counts).flatMap(([name, count]) => (count ? `${count} ${name}` : []));
     },

@@ -49,7 +49,7 @@ export async function simulateHistories(run: Run, bug: Bug, { devices, groupId, 
   }
   const habits = { failing: dice.pick([0, 0, 0.05, 0.4]), slow: dice.pick([0, 0.05, 0.2]) };
   const options = { history: true, sealedSender: dice.pick(['preferred', 'disabled'] as const) };
-  const appFor = (device) => appOn(stage, device, habits, options, onStatus, { awaitsOtherWork: true });
+  const appFor = (device) => appOn(stage, device, habits, options, onStatus);
   const actors = devices.map(appFor);
   for (const actor of actors) await actor.revive();
 
