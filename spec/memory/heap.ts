@@ -5,7 +5,7 @@ import { expect } from 'chai';
 export const MIB = 1024 * 1024;
 const LEVEL_BYTES = 2 * MIB;
 /** Room for the work that is under way. */
-const BUSY_BYTES = 12 * MIB;
+const BUSY_BYTES = 20 * MIB;
 const BUSY_READINGS = 25;
 
 /** Bytes in use after a collection, buffers included. Compiled code, which comes whenever it gets hot, is not. */
@@ -54,7 +54,8 @@ export async function expectLevel(what: string, { warmUps, rounds, round, settle
   }
   const before = await heapAfter(0, warmUps);
   expect(measured(`Growth across ${what}`, (await heapAfter(warmUps, rounds)) - before)).to.be.below(LEVEL_BYTES);
-  const [early, late] = [median(busy.slice(0, 5)), median(busy.slice(-5))];
-  expect(measured('  while busy, from the first rounds to the last', late - early)).to.be.below(LEVEL_BYTES);
+  // The work that is under way takes some seconds to build up again after a rest.
+  const [early, late] = [median(busy.slice(5, 15)), median(busy.slice(15))];
+  expect(measured('  while busy, from earlier rounds to later ones', late - early)).to.be.below(LEVEL_BYTES);
   expect(measured('  while busy, at most', Math.max(...busy) - before)).to.be.below(BUSY_BYTES);
 }

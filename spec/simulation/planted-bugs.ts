@@ -66,7 +66,7 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
     caughtBy: 'noSecondHandOff',
     levels: ['full'],
     what: 'finished work is not recorded',
-    bug: rewriting('FROM pending WHERE', '$& 0 AND'),
+    bug: rewriting('DELETE FROM pending WHERE', '$& 0 AND'),
   },
   {
     caughtBy: 'orderKept',
