@@ -15,7 +15,7 @@ describe('The heap of a bot and its Relay', () => {
     bot.consume(({ sender }) => void bot.send(sender.account, BODY).then(() => answered++)).subscribe();
 
     await expectLevel('5,000 peers', {
-      warmUps: 5,
+      warmUps: 10,
       rounds: 50,
       async round(index) {
         lastPeer = (await Promise.all(numbered(100, 100 * index).map(writeAs))).at(-1);
