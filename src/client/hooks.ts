@@ -12,7 +12,7 @@ import {
 } from 'rxjs';
 import { aborted, failOnAbort } from '../core/abort.js';
 import { SealstreamError } from '../core/errors.js';
-import { isPromiseLike, runWork } from '../core/work.js';
+import { isPending, isPromiseLike, runWork } from '../core/work.js';
 import type { Client, Handler } from './api.js';
 import type { Uses } from './core.js';
 import type { HookTracker, RunningHook } from './platform.js';
@@ -70,7 +70,7 @@ export class HookRunner {
         },
       };
       const result = this.tracker.within(hook, () => handler(value, given));
-      if (!isPromiseLike(result) && !isObservable(result)) return;
+      if (!isPending(result)) return;
       const work$ = runWork(() => cancellable(result, cancelled)).pipe(takeUntil(this.#givenUp(run, controller)));
       await this.tracker.within(hook, () => firstValueFrom(work$));
     } catch (cause) {

@@ -55,6 +55,9 @@ export function greet(
   queueControl(deps, tx, { kind: 'linked', from: deps.self.account, greeting }, [job]);
 }
 
+const isForAllDevices = ({ deviceId, newestDeviceId }: Job): boolean =>
+  deviceId === undefined || newestDeviceId !== undefined;
+
 /** Whether a device that a job is for has not announced the job's capability, or may have joined while it was held. */
 export function lacksCapability({ contacts }: Tables, job: Job): boolean {
   const { accountId, deviceId, capability, outgoing } = job;
@@ -74,9 +77,8 @@ export function listDevicesFirst(
   job: Job,
   waiting: readonly Job[],
 ): Prerequisite | undefined {
-  const { accountId, name, deviceId, queue, seq } = job;
-  const isForOne = deviceId !== undefined && job.newestDeviceId === undefined;
-  if (isForOne || seq <= (listedUpTo.get(queue) ?? 0)) return undefined;
+  const { accountId, name, queue, seq } = job;
+  if (!isForAllDevices(job) || seq <= (listedUpTo.get(queue) ?? 0)) return undefined;
   return async (call) => {
     await lookups.claimKeys({ accountId, name, channel: 'durable', deviceIds: [] }, call);
     listedUpTo.set(queue, Math.max(...waiting.map((each) => each.seq)));
@@ -94,13 +96,12 @@ export function splitByDevice(deps: OutboxDeps, tx: Tx, job: Job): void {
   const all = (contact?.devices ?? []).map(({ deviceId }) => deviceId);
   const joinedSince = all.filter((deviceId) => deviceId > (job.newestDeviceId ?? Infinity));
   const deviceIds = job.deviceId === undefined ? all : [job.deviceId, ...joinedSince];
-  const isForAll = job.deviceId === undefined || job.newestDeviceId !== undefined;
 
   for (const deviceId of deviceIds) {
     const isSupported = supports(contact, deviceId, capability);
     if (isSupported === undefined && !tx.jobs.hasKind(ON_HOLD + queueOfDevice({ accountId, deviceId }), job.kind))
       greet(deps, tx, { accountId, deviceId }, 'asks');
-    const newestDeviceId = isForAll && isSupported === undefined ? Math.max(deviceId, ...all) : undefined;
+    const newestDeviceId = isForAllDevices(job) && isSupported === undefined ? Math.max(deviceId, ...all) : undefined;
     queueIfSupported(deps, tx, {
       ...job,
       ...{ seq: undefined, outgoing: undefined },

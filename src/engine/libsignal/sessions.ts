@@ -134,10 +134,10 @@ export const sessions = {
     let identityKey!: Bytes;
     let lastKey: PublicKey | undefined;
     // The results of a batch share one array, which then crosses between threads once.
-    const noteKey = (key: PublicKey): true => (
-      lastKey?.equals(key) || (identityKey = (lastKey = key).serialize()),
-      true
-    );
+    function noteKey(key: PublicKey): boolean {
+      if (!lastKey?.equals(key)) [lastKey, identityKey] = [key, key.serialize()];
+      return true;
+    }
     const identities = identityStore(local, { trusts: noteKey });
     const parties = [addressOf(peer), addressOf(local), store, identities] as const;
     const check = await ownJumpCheck({ local, peer });

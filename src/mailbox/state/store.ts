@@ -20,7 +20,11 @@ function withoutReentry(source$: Observable<unknown>): Observable<void> {
     return source$.subscribe(() => {
       isOwed = true;
       if (isEmitting) return;
-      for (isEmitting = true; isOwed; subscriber.next()) isOwed = false;
+      isEmitting = true;
+      while (isOwed) {
+        isOwed = false;
+        subscriber.next();
+      }
       isEmitting = false;
     });
   });
