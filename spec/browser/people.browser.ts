@@ -33,10 +33,11 @@ for (const browser of BROWSERS) {
 
     for (const [caller, key] of [
       ['owner', undefined],
+      ['owner', 'a passphrase'],
       ['other', 'a passphrase'],
     ] as const) {
       it(
-        `[U4] delete their account from the ${caller} tab, which closes every tab and empties the store`,
+        `[U4] delete their account from the ${caller} tab, which closes every tab and empties a store with ${key ?? 'no key'}`,
         onStage(browser, async ({ tab, alice }) => {
           const tabs = { owner: await tab({ history: true, key }), other: await tab({ history: true, key }) };
           await tabs.owner.evaluate(`client.send('alice', 'zebrafish')`);
@@ -51,5 +52,16 @@ for (const browser of BROWSERS) {
         }),
       );
     }
+
+    it(
+      '[U4] can register anew in the store the moment that an account is deleted',
+      onStage(browser, async ({ tab, alice }) => {
+        await tab({ key: 'a passphrase' });
+        const other = await tab({ key: 'a passphrase' });
+        await other.evaluate(`client.deleteAccount().then(() => start({ account: 'robert' }))`);
+        await other.evaluate(`client.send('alice', 'again')`);
+        await until(() => alice.bodies().includes('again'));
+      }),
+    );
   });
 }

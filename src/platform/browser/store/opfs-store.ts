@@ -43,9 +43,13 @@ export async function openDatabase(
   database: Database,
   key: StoreKey | undefined,
   release: () => void,
+  mustHaveAccount = false,
 ): Promise<Sql> {
   migrateDatabase(database);
   const sql = connect(sqlite, database, release);
+  // Another tab has deleted the account. This one must neither register the name anew, nor give the store its key.
+  if (mustHaveAccount && !sql.get("SELECT 1 FROM settings WHERE name IN ('enrolment', 'deletion')"))
+    throw accountDeleted();
   const cipher = await unlock(sql, key);
   return cipher ? sealedSql(sql, database, cipher) : sql;
 }
@@ -62,12 +66,11 @@ export async function openOpfsStore(
     // The log needs exclusive locking here, since the pool has no shared memory.
     database.exec(`PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
       PRAGMA cache_size = -${CACHE_KIB};`);
-    const sql = await openDatabase(sqlite, database, key, () => {
+    const release = (): void => {
       database.close();
       pool.pauseVfs();
-    });
-    // Another tab has deleted the account, and this one must not register the name anew.
-    if (mustExist && !sql.get("SELECT 1 FROM settings WHERE name IN ('enrolment', 'deletion')")) throw accountDeleted();
+    };
+    const sql = await openDatabase(sqlite, database, key, release, mustExist);
     return { ...sql, files: opfsFiles(await (await opfsRoot()).getDirectoryHandle(idOfStore(name))) };
   } catch (error) {
     throw storeError(sqlite, error);

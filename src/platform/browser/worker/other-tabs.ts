@@ -12,6 +12,7 @@ import {
   ignoreElements,
   merge,
   mergeMap,
+  NEVER,
   type Observable,
   of,
   repeat,
@@ -57,11 +58,15 @@ async function refusalOf(join: Join, { account, key }: Credentials): Promise<Sea
   return new SealstreamError('STORE_ACCOUNT_MISMATCH', `The store belongs to the account ${JSON.stringify(account)}`);
 }
 
-/** The owner's side: runs `serve` for each tab that may join, until that tab leaves. */
+/**
+ * The owner's side: runs `serve` for each tab that may join, until that tab leaves. A tab that asks after
+ * `clientClosed$` gets no answer, and waits for the next owner.
+ */
 export function admitTabs(
   lobby: Broadcast<Announcement>,
   credentials: Credentials,
   serve: (tab: Tab) => Observable<unknown>,
+  clientClosed$: Observable<unknown>,
 ): Observable<never> {
   const answer = (join: Join, { received$, post }: Broadcast<TabMessage>): Observable<unknown> =>
     holding(ownerLock(join.channel)).pipe(
@@ -76,10 +81,12 @@ export function admitTabs(
   const joins$ = lobby.received$.pipe(
     filter(ofType('join')),
     distinct(({ channel }) => channel),
+    takeUntil(clientClosed$),
     mergeMap((join) => onChannel(join.channel, (end: Broadcast<TabMessage>) => answer(join, end))),
   );
   return merge(
     joins$,
+    NEVER,
     defer(() => of(lobby.post({ type: 'ownerReady' }))),
   ).pipe(ignoreElements());
 }

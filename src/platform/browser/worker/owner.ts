@@ -37,8 +37,11 @@ export interface Ownership {
   readonly functions: PageFunctions;
   readonly options: Omit<ClientOptions, 'store'>;
   readonly openStore: () => OpenStore | Promise<OpenStore>;
-  /** Runs `serve` for each other tab, and never completes. */
-  readonly otherTabs: (serve: (tab: Tab) => Observable<unknown>) => Observable<never>;
+  /** Runs `serve` for each other tab that joins before `clientClosed$` emits. It never completes. */
+  readonly otherTabs: (
+    serve: (tab: Tab) => Observable<unknown>,
+    clientClosed$: Observable<unknown>,
+  ) => Observable<never>;
 }
 
 /** Opens the client and serves it. It emits when the page can connect, and completes when it is closed. */
@@ -86,10 +89,10 @@ export function own({ page, functions, options, openStore, otherTabs }: Ownershi
           functions.withinCall(request.hook, () => served(request, followUps$).subscribe(subscriber)),
         );
 
-    const deleted$ = client.connection$.pipe(count(), delay(LAST_ANSWER_MS));
+    const deleted$ = client.connection$.pipe(count());
     // The other tabs are let go first, since closing the client would complete their observables.
-    const closed$ = otherTabs(serveTab).pipe(
-      takeUntil(merge(close$, deleted$)),
+    const closed$ = otherTabs(serveTab, deleted$).pipe(
+      takeUntil(merge(close$, deleted$.pipe(delay(LAST_ANSWER_MS)))),
       endWith(undefined),
       switchMap(() => client.close()),
     );

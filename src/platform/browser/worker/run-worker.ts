@@ -52,7 +52,7 @@ function shareStore(tab: Tab, sqlite: Sqlite, store: OpfsStoreSpec, isRejoining:
     const owning$ = own({
       ...tab,
       openStore: () => openOpfsStore(sqlite, store, hasJoined),
-      otherTabs: (serve) => admitTabs(lobby, credentials, serve),
+      otherTabs: (serve, clientClosed$) => admitTabs(lobby, credentials, serve, clientClosed$),
     }).pipe(startWith(false));
     const deleted$ = lobby.received$.pipe(
       filter(ofType('deleting')),
