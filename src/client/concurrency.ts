@@ -1,27 +1,12 @@
-import { firstValueFrom, race, type SchedulerLike, timer } from 'rxjs';
+import { defer, firstValueFrom, race, type SchedulerLike, timer } from 'rxjs';
+import { slots } from '../operators/slots.js';
 
 export type InTurn = <T>(task: () => Promise<T>) => Promise<T>;
 
-/** Runs tasks in call order, `count` at a time. It is `slots` with no subscription, since every message takes a turn. */
+/** Runs tasks in call order, `count` at a time. */
 export function inTurns(count = 1): InTurn {
-  const waiting = new Set<() => void>();
-  let free = count;
-
-  function passOn(): void {
-    const [next] = waiting;
-    if (next && waiting.delete(next)) next();
-    else free++;
-  }
-
-  return async (task) => {
-    if (free > 0) free--;
-    else await new Promise<void>((start) => waiting.add(start));
-    try {
-      return await task();
-    } finally {
-      passOn();
-    }
-  };
+  const inSlot = slots(count);
+  return (task) => firstValueFrom(defer(task).pipe(inSlot));
 }
 
 /** Runs each task once all earlier ones that share a key with it have ended. Waits follow call order, so none is circular. */

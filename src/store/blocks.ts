@@ -10,9 +10,6 @@ export const isInForce = ({ blockedAt, unblockedAt }: Times): boolean => blocked
 
 /** The block list, by conversation key. An entry stays when it is unblocked, so that an older copy cannot undo that. */
 export class BlockTable {
-  /** Every message is checked, and most lists are empty. */
-  #isEmpty: boolean | undefined;
-
   constructor(private readonly sql: Sql) {}
 
   get(key: string): Times | undefined {
@@ -20,8 +17,7 @@ export class BlockTable {
   }
 
   has(key: string): boolean {
-    this.#isEmpty ??= !this.sql.get('SELECT 1 FROM blocks');
-    const times = !this.#isEmpty && this.get(key);
+    const times = this.get(key);
     return !!times && isInForce(times);
   }
 
@@ -41,7 +37,6 @@ export class BlockTable {
     const times = [Math.max(known.blockedAt, blockedAt), Math.max(known.unblockedAt, unblockedAt)];
     const named = typeof target === 'string' ? target : { groupId: target.groupId };
     this.sql.run('REPLACE INTO blocks VALUES (?, ?, ?, ?)', key, ...times, JSON.stringify(named));
-    this.#isEmpty = false;
     return true;
   }
 

@@ -19,9 +19,6 @@ export interface EarlyUpdate {
 
 /** Updates that have come before their message. */
 export class EarlyUpdateTable {
-  /** Every message is looked up here, and the table is nearly always empty. */
-  #isEmpty: boolean | undefined;
-
   constructor(private readonly sql: Sql) {}
 
   add({ messageId, accountId, subject, version, size, expiresAt, arrival, payload }: EarlyUpdate, now: number): void {
@@ -29,12 +26,10 @@ export class EarlyUpdateTable {
     this.sql.run(query, messageId, accountId, subject, version);
     const values = [messageId, accountId, subject, version, size, now, expiresAt ?? null, arrival, payload];
     this.sql.run('INSERT OR IGNORE INTO early_updates VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...values);
-    this.#isEmpty = false;
   }
 
   /** In the order in which they came. */
   of(messageId: string): PendingRow[] {
-    if ((this.#isEmpty ??= !this.sql.get('SELECT 1 FROM early_updates'))) return [];
     return this.sql.all('SELECT seq, arrival, payload FROM early_updates WHERE message_id = ? ORDER BY seq', messageId);
   }
 

@@ -5,17 +5,11 @@ import type { Sql } from './sql.js';
  * `told` stands for the presence secret that each was last given.
  */
 export class WrittenToTable {
-  /** The messages of a batch tend to have one recipient. */
-  #lastAdded: string | undefined;
-
   constructor(private readonly sql: Sql) {}
 
   /** Gives whether the account or its identity is new. */
   add(accountId: string, identityKey: string): boolean {
-    const added = `${accountId} ${identityKey}`;
-    const isKnown = added === this.#lastAdded || this.identityOf(accountId) === identityKey;
-    this.#lastAdded = added;
-    if (isKnown) return false;
+    if (this.identityOf(accountId) === identityKey) return false;
     this.sql.run('REPLACE INTO written_to VALUES (?, ?, NULL)', accountId, identityKey);
     return true;
   }

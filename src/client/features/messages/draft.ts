@@ -36,15 +36,10 @@ const SEND_OPTIONS: FieldRules<SendOptions> = {
   expiresInMs: is.integerUpTo(Number.MAX_SAFE_INTEGER),
 };
 
-/** Folding and hashing a name is slow, and sends come in runs. */
-let lastNamed: { given: string; to: Send['to'] } | undefined;
-
 export function readRecipient(to: Recipient): Send['to'] {
   if (typeof to === 'string') {
-    if (lastNamed?.given === to) return lastNamed.to;
     const account = accountName(to);
-    lastNamed = { given: to, to: { account, accountId: accountIdOf(account) } };
-    return lastNamed.to;
+    return { account, accountId: accountIdOf(account) };
   }
   if (typeof to !== 'object' || to === null) throw invalidArgument('A recipient is an account name, or { groupId }');
   check('groupId', to.groupId, is.string);
