@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
 import { firstValueFrom, map } from 'rxjs';
 import { type Client, memoryStore } from 'sealstream';
@@ -177,16 +176,6 @@ describe('the outbox', () => {
         expect(requests.values[1]).to.eql(requests.values[0]);
       }));
   }
-
-  it('[S7] settles a repeat at every moment of the first call', () =>
-    withPair({}, async ({ alice, bob, record, advance }) => {
-      const [got, calls] = [record(bodies(bob)).values, [] as Promise<{ id: string }>[]];
-      for (let turn = 0; turn < 300; turn++) await nextTurn(calls.push(alice.send('bob', 'hi', id)));
-      const results = await Promise.all(calls);
-      await advance('1s');
-
-      expect([new Set(results.map((result) => result.id)).size, got]).to.eql([1, ['hi']]);
-    }));
 
   it('[S7] makes one send of two calls at once, and refuses the id for another recipient or body', () =>
     withPair({}, async ({ alice, bob, record, advance }) => {

@@ -75,14 +75,17 @@ describe("an account's devices", () => {
     withHistories(async ({ devices, link, group, say, settle, intercept }) => {
       const [phone, bob] = await devices('alice bob');
       const climbers = await group(phone, [bob]);
+      // Linked by a device without a history, the laptop gets no copy of one, which would bring the states along.
+      const terminal = await link(phone, { history: false });
+      await settle();
       const letLaptopPost = intercept({ route: 'delivery/send' }, (request, forward) =>
-        request.account === 'alice' && request.deviceId === 2 ? { status: 503, code: 'RELAY_UNAVAILABLE' } : forward(),
+        request.account === 'alice' && request.deviceId === 3 ? { status: 503, code: 'RELAY_UNAVAILABLE' } : forward(),
       );
-      const laptop = await link(phone);
+      const laptop = await link(terminal);
       await say(phone, climbers, 'one');
       await bob.conversations.markRead(climbers);
       await settle();
-      expect(states(laptop, climbers)).not.to.eql(['read']);
+      expect(states(laptop, climbers)).to.eql(['sent']);
       letLaptopPost();
       for (let wait = 0; wait < 4; wait++) await settle();
       expect(states(laptop, climbers)).to.eql(['read']);
