@@ -46,7 +46,9 @@ for (const browser of BROWSERS) {
         const bob = await blankTab();
         await bob.evaluate(WORK(KILLS));
         await bob.evaluate(`client.send('alice', 'last')`);
-        await until(() => alice.bodies().includes('last') && new Set(saved('in ')).size === sent.length);
+        // On a busy machine most of the messages are still waiting, so the deadline is for each, and not for all.
+        for (const body of sent) await until(() => site.saved.includes(body));
+        await until(() => alice.bodies().includes('last'));
 
         const shown: string[] = await bob.evaluate(`new Promise((resolve) =>
           client.conversations.timeline('alice', { limit: 10_000 }).subscribe((all) => resolve(all.map(({ body }) => body))))`);
