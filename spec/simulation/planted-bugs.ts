@@ -194,7 +194,7 @@ export const PLANTED_BUGS: { caughtBy: Invariant; levels: Level[]; what: string;
     caughtBy: 'blockedUnseen',
     levels: ['full'],
     what: 'the block list seems empty',
-    bug: rewriting('SELECT 1 FROM blocks', '$& WHERE 0'),
+    bug: rewriting('FROM blocks WHERE key = ?', '$& AND 0'),
   },
   {
     caughtBy: 'blocksAgree',
