@@ -12,7 +12,10 @@ export interface StateStore {
   readonly when: (test: (state: State) => boolean) => Observable<unknown>;
 }
 
-/** The values that come while one is being passed on make a single further emission, after it. */
+/**
+ * The values that come while one is being passed on make a single further emission, after it. `singleFlight` does the
+ * same, but with a subscription for each value, and this runs for every fact.
+ */
 function withoutReentry(source$: Observable<unknown>): Observable<void> {
   return new Observable((subscriber) => {
     let isOwed = false;

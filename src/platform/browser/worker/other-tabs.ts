@@ -86,7 +86,7 @@ export function admitTabs(
   );
   return merge(
     joins$,
-    NEVER,
+    NEVER, // the owner decides when this ends, also after the last tab has left
     defer(() => of(lobby.post({ type: 'ownerReady' }))),
   ).pipe(ignoreElements());
 }
