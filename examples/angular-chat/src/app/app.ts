@@ -1,33 +1,40 @@
-import { TitleCasePipe } from '@angular/common';
-import { Component, computed, inject, signal } from '@angular/core';
+import { Component, inject } from '@angular/core';
 import { SealstreamService } from 'sealstream/angular';
-import { Avatar } from './avatar';
-import { Chat } from './chat';
-import { Host } from './host';
-import { Icon } from './icon';
-import { Pipeline } from './pipeline';
-import { Thread } from './thread';
-import { Typing } from './typing';
-
-const SELECTED = 'selected conversation';
+import { SignIn } from './account/sign-in';
+import { Messenger } from './messenger';
+import { Session } from './session';
+import { Action } from './ui/action';
 
 @Component({
   selector: 'chat-app',
-  imports: [Avatar, Icon, Pipeline, Thread, TitleCasePipe],
-  templateUrl: './app.html',
+  imports: [Messenger, SignIn],
+  template: `
+    @if (session.account() === null) {
+      <chat-sign-in />
+    } @else if (sealstream.account()) {
+      <chat-messenger />
+    } @else {
+      <main class="waiting">
+        <h1>Sealstream</h1>
+        <p role="status">{{ opening.problem() ?? 'Opening your messages…' }}</p>
+        @if (opening.problem()) {
+          <button class="quiet" (click)="resume()">Try again</button>
+        }
+      </main>
+    }
+  `,
 })
 export class App {
-  protected readonly chat = inject(Chat);
-  protected readonly typists = inject(Typing).typists;
-  protected readonly connection = inject(SealstreamService).connection;
-  protected readonly me = inject(Host).account;
-  protected readonly other = this.me === 'alice' ? 'bob' : 'alice';
+  protected readonly session = inject(Session);
+  protected readonly sealstream = inject(SealstreamService);
+  protected readonly opening = new Action();
 
-  private readonly selectedId = signal(sessionStorage.getItem(SELECTED) ?? this.other);
-  protected readonly selected = computed(() => this.chat.conversations().find(({ id }) => id === this.selectedId()));
+  constructor() {
+    this.resume();
+  }
 
-  protected select(id: string): void {
-    sessionStorage.setItem(SELECTED, id);
-    this.selectedId.set(id);
+  protected resume(): void {
+    const account = this.session.account();
+    if (account !== null) void this.opening.run(this.session.open(account));
   }
 }

@@ -1,21 +1,9 @@
 import { inject, Injectable } from '@angular/core';
 import { takeUntilDestroyed, toSignal } from '@angular/core/rxjs-interop';
-import {
-  filter,
-  groupBy,
-  map,
-  merge,
-  mergeMap,
-  of,
-  scan,
-  startWith,
-  Subject,
-  switchMap,
-  throttleTime,
-  timer,
-} from 'rxjs';
+import { filter, groupBy, map, merge, mergeMap, of, scan, startWith, Subject, switchMap, throttleTime, timer } from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
-import type { Conversation } from './chat';
+import type { Recipient } from 'sealstream/browser';
+import { conversationOf, keyOf } from './chats';
 
 const TYPING = 'typing';
 const ANNOUNCE_EVERY_MS = 2000;
@@ -25,15 +13,16 @@ const SHOW_FOR_MS = 3500;
 @Injectable({ providedIn: 'root' })
 export class Typing {
   private readonly sealstream = inject(SealstreamService);
-  private readonly typed$ = new Subject<Conversation>();
+  private readonly typed$ = new Subject<Recipient>();
 
-  /** The typist of each conversation, until they pause or their message arrives. */
+  /** The typist of each conversation, by its key, until they pause or their message arrives. */
   readonly typists = toSignal(
     merge(
       this.sealstream.ephemeral$.pipe(filter(({ contentType }) => contentType === TYPING)),
       this.sealstream.messages$,
     ).pipe(
-      groupBy(({ groupId, sender }) => groupId ?? sender.account),
+      filter(({ sender }) => sender.account !== this.sealstream.account()),
+      groupBy((message) => keyOf(conversationOf(message))),
       mergeMap((conversation$) =>
         conversation$.pipe(
           switchMap(({ contentType, sender }) =>
@@ -55,17 +44,15 @@ export class Typing {
   constructor() {
     this.typed$
       .pipe(
-        groupBy(({ id }) => id),
+        groupBy(keyOf),
         mergeMap((typed$) => typed$.pipe(throttleTime(ANNOUNCE_EVERY_MS))),
         takeUntilDestroyed(),
       )
       // Offline, the hint is not worth an error.
-      .subscribe(({ to }) =>
-        this.sealstream.send(to, '', { ephemeral: true, contentType: TYPING }).catch(() => undefined),
-      );
+      .subscribe((to) => this.sealstream.send(to, '', { ephemeral: true, contentType: TYPING }).catch(() => undefined));
   }
 
-  announce(conversation: Conversation): void {
-    this.typed$.next(conversation);
+  announce(to: Recipient): void {
+    this.typed$.next(to);
   }
 }

@@ -1,0 +1,1 @@
+import 'sealstream/worker';
