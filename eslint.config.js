@@ -106,6 +106,7 @@ export default defineConfig(
       'no-restricted-syntax': ['error', { selector: ':function[async=true]', message: 'Marbles cannot see promises.' }],
     },
   },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['spec/**', 'marbles/**'],
     rules: { '@typescript-eslint/no-explicit-any': 'off', '@typescript-eslint/no-unused-expressions': 'off' },

@@ -1,4 +1,4 @@
-// Checks the manual against the build: README.md and docs/*.md, or the pages given as arguments.
+// Checks the manual against the build: the pages at the top and in docs/, or the pages given as arguments.
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { finish, requireBuild } from '../built-package.js';
@@ -25,7 +25,7 @@ function linkProblems({ file, line, href }) {
 }
 
 requireBuild();
-const manual = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((name) =>
+const manual = [...readdirSync('.'), ...readdirSync('docs').map((name) => `docs/${name}`)].filter((name) =>
   name.endsWith('.md'),
 );
 const pages = (process.argv.length > 2 ? process.argv.slice(2) : manual).map(readPage);

@@ -11,12 +11,9 @@ import { BROWSERS, launchBrowser } from '../browser/support/browsers.js';
 import { startSite, strictPolicy } from '../browser/support/site.js';
 import { until } from '../browser/support/stage.js';
 import { cleanUps } from '../relay/support/server.js';
-import { manifest, run, scratchFolder, snapshot, start } from './support.js';
+import { ANGULAR_CLI, INSTALL, manifest, packedInto, run, scratchFolder, start } from './support.js';
 
 const PAGE_DEADLINE_MS = 180_000;
-const INSTALL = ['install', '--no-audit', '--no-fund', '--prefer-offline', '--ignore-scripts'];
-/** Exact, since the newest CLI may name a builder that is not published yet. */
-const ANGULAR = manifest.devDependencies['@angular/core'].replace('^', '');
 const headers = { 'content-security-policy': strictPolicy() };
 
 describe('the packed package, in a page under the strict policy', function () {
@@ -27,8 +24,7 @@ describe('the packed package, in a page under the strict policy', function () {
   const browsers: Browser[] = [];
 
   before(async () => {
-    await snapshot(join(folder, 'source'));
-    await run(join(folder, 'source'), 'npm', 'pack', '--pack-destination', folder);
+    await packedInto(folder);
     for (const name of BROWSERS) browsers.push(await launchBrowser(name));
   });
   after(() => Promise.all(browsers.map((browser) => browser.close())));
@@ -117,7 +113,7 @@ describe('the packed package, in a page under the strict policy', function () {
     const project = join(folder, 'app');
     before(async () => {
       const flags = ['--defaults', '--minimal', '--ssr', '--routing=false', '--skip-git', '--skip-install'];
-      await run(folder, 'npx', '--yes', `@angular/cli@${ANGULAR}`, 'new', 'app', ...flags);
+      await run(folder, 'npx', '--yes', ANGULAR_CLI, 'new', 'app', ...flags);
       cpSync('spec/package/recipes/angular', project, { recursive: true });
       const settings = JSON.parse(readFileSync(join(project, 'angular.json'), 'utf8'));
       settings.projects.app.architect.serve.options = { headers };

@@ -6,6 +6,9 @@ import { delimiter, join, resolve } from 'node:path';
 const COMMAND_DEADLINE_MS = 600_000;
 
 export const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+export const INSTALL = ['install', '--no-audit', '--no-fund', '--prefer-offline', '--ignore-scripts'];
+/** Exact, since the newest CLI may name a builder that is not published yet. */
+export const ANGULAR_CLI = `@angular/cli@${manifest.devDependencies['@angular/core'].replace('^', '')}`;
 
 /** As a user's shell would be: npm tells its scripts where our own project is, and puts our tools on their path. */
 const env = {
@@ -52,4 +55,10 @@ export async function snapshot(folder) {
   await git('add', '--all');
   await git('commit', '--quiet', '--no-gpg-sign', '--message', 'Snapshot');
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
+}
+
+/** Leaves the package's tarball in `folder`. */
+export async function packedInto(folder) {
+  await snapshot(join(folder, 'source'));
+  await run(join(folder, 'source'), 'npm', 'pack', '--pack-destination', folder);
 }

@@ -267,7 +267,7 @@ export interface Devices {
 
 /** One device of one account. Commands return promises; events and state are observables. */
 export interface Client {
-  /** The account's name: trimmed, in NFC and in lower case. */
+  /** The account's name: trimmed, case-folded and in NFC. */
   readonly account: string;
   readonly deviceId: number;
 

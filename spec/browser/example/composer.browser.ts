@@ -21,6 +21,7 @@ describe('the example: the composer', () => {
     await keyboard.type('Two\n \n');
     await alice.page.context().grantPermissions(['clipboard-write']);
     await alice.page.evaluate((text) => navigator.clipboard.writeText(text), list);
+    await keyboard.press('ControlOrMeta+A');
     await keyboard.press('ControlOrMeta+V');
     await keyboard.type('\na\nb\nc\n');
     expect(await received(5)).to.eql(['One\nTwo', list, 'a', 'b', 'c']);

@@ -13,10 +13,14 @@ export async function openTab(context: BrowserContext, origin: string) {
 
   const log = page.getByRole('log');
   const field = page.getByRole('textbox', { name: 'Message', exact: true });
-  const message = (text: string) => log.locator('chat-message', { has: page.locator('.text, .file', { hasText: text }) });
+  const message = (text: string) =>
+    log.locator('chat-message', { has: page.locator('.text, .file', { hasText: text }) });
   const button = (name: string | RegExp) => page.getByRole('button', { name, exact: true });
   const listed = (title: string) =>
-    page.getByRole('navigation').getByRole('button').filter({ has: page.locator('strong', { hasText: title }) });
+    page
+      .getByRole('navigation')
+      .getByRole('button')
+      .filter({ has: page.locator('strong', { hasText: title }) });
 
   const tab = {
     page,
@@ -37,7 +41,9 @@ export async function openTab(context: BrowserContext, origin: string) {
       (mark ? message(text).getByRole('img', { name: mark, exact: true }) : message(text)).last().waitFor(),
     unread: (title: string, count: number) =>
       count > 0
-        ? listed(title).locator('.badge', { hasText: new RegExp(`^${count} unread`) }).waitFor()
+        ? listed(title)
+            .locator('.badge', { hasText: new RegExp(`^${count} unread`) })
+            .waitFor()
         : listed(title).locator('.badge').waitFor({ state: 'detached' }),
 
     async signIn(name: string, linkCode?: string) {
@@ -74,6 +80,7 @@ export async function openTab(context: BrowserContext, origin: string) {
     async on(text: string, action: string) {
       await message(text).last().getByRole('button', { name: 'Message actions' }).click();
       await tab.click(action);
+      await button(action).waitFor({ state: 'detached' });
     },
     async closeDialog() {
       await tab.click('Close');

@@ -92,14 +92,20 @@ describe('the example: messages', () => {
     await alice.attach('hut.png', 'image/png', await photoBy(alice));
     await alice.say('Look');
     for (const { log } of [alice, bob]) {
-      const width = await log.getByRole('img', { name: 'hut.png' }).evaluate((img: any) => img.decode().then(() => img.naturalWidth));
+      const width = await log
+        .getByRole('img', { name: 'hut.png' })
+        .evaluate((img: any) => img.decode().then(() => img.naturalWidth));
       expect(width).to.equal(528);
     }
 
     await alice.attach('route.bin', 'application/x-route', file);
     const bar = ({ message }, name: string) => message('route.bin').getByRole('progressbar', { name }).waitFor();
     await Promise.all([bar(alice, 'Upload'), alice.click('Send')]);
-    const [download] = await Promise.all([bob.page.waitForEvent('download'), bar(bob, 'Download'), bob.click(/^Save route.bin/)]);
+    const [download] = await Promise.all([
+      bob.page.waitForEvent('download'),
+      bar(bob, 'Download'),
+      bob.click(/^Save route.bin/),
+    ]);
     expect(download.suggestedFilename()).to.equal('route.bin');
     expect((await readFile(await download.path())).equals(file)).to.equal(true);
   });

@@ -56,14 +56,17 @@ describe('the example: outages and tabs', () => {
 
   it('loses and repeats nothing when it is reloaded in a burst of 500', async () => {
     const alice = await stage.person('alice');
-    await alice.click('Have echo send 500 messages');
+    await alice.click('Ask for 500 messages');
     await alice.sees('of 500');
     await alice.page.reload();
     await alice.sees('Message 500 of 500');
     await alice.fill('Search', 'burst');
     await alice.listed('echo').getByText('/burst').click();
     await alice.sees('/burst');
-    expect(await alice.texts()).to.eql(['/burst', ...Array.from({ length: 500 }, (_, index) => `Message ${index + 1} of 500`)]);
+    expect(await alice.texts()).to.eql([
+      '/burst',
+      ...Array.from({ length: 500 }, (_, index) => `Message ${index + 1} of 500`),
+    ]);
   });
 
   it('says that it is opening while its server does not answer, and then opens by itself', async () => {
@@ -80,7 +83,9 @@ describe('the example: outages and tabs', () => {
       const [taken, free] = [await takePort(), await takePort()];
       await free.release();
       const env = { ...process.env, PORT: free.port, RELAY_PORT: free.port, [variable]: taken.port };
-      const failure = await promisify(execFile)('npm', ['start', '--silent'], { cwd: await builtExample(), env }).catch((error) => error);
+      const failure = await promisify(execFile)('npm', ['start', '--silent'], { cwd: await builtExample(), env }).catch(
+        (error) => error,
+      );
       await taken.release();
       expect(failure).to.include({
         code: 1,

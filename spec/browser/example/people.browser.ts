@@ -110,7 +110,9 @@ describe('the example: people, groups and devices', () => {
     await timelineOnce(bob, 'alice', ({ length }) => length);
     await alice.click('Details');
     const shown = await alice.page.locator('chat-safety-number').innerText();
-    expect(shown.replace(/\s/g, '')).to.equal((await bob.safetyNumber('alice')).replace(/\s/g, '')).and.have.length(60);
+    expect(shown.replace(/\s/g, ''))
+      .to.equal((await bob.safetyNumber('alice')).replace(/\s/g, ''))
+      .and.have.length(60);
   });
 
   for (const [answer, last] of [
@@ -130,7 +132,9 @@ describe('the example: people, groups and devices', () => {
       await second.click(answer);
       for (const tab of [first, second]) await tab.hides('has changed');
       await first.shows(last);
-      expect((await first.texts()).includes('I have reinstalled, so I have a new key.')).to.equal(answer === 'They match');
+      expect((await first.texts()).includes('I have reinstalled, so I have a new key.')).to.equal(
+        answer === 'They match',
+      );
     });
   }
 });

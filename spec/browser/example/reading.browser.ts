@@ -11,9 +11,14 @@ describe('the example: reading', () => {
   const topOf = async (text: string) => (await alice.message(text).boundingBox()).y;
   /** Resolves when the message is within the log's frame. */
   const inView = (text: string) =>
-    alice.message(text).evaluate(
-      (element) => new Promise((resolve) => new IntersectionObserver((seen) => seen.some((s) => s.isIntersecting) && resolve(true)).observe(element)),
-    );
+    alice
+      .message(text)
+      .evaluate(
+        (element) =>
+          new Promise((resolve) =>
+            new IntersectionObserver((seen) => seen.some((s) => s.isIntersecting) && resolve(true)).observe(element),
+          ),
+      );
 
   it('opens at the first unread message, and marks none as read until the end is in view', async () => {
     await sendAll(bob, 'alice', numbered(70));
@@ -88,5 +93,7 @@ describe('the example: reading', () => {
     await alice.page.getByRole('searchbox').fill('CAFE');
     await alice.listed('bob').click();
     await inView('The Café is open');
+    await alice.on('The Café is open', 'Remove here');
+    await alice.button(/A message that is gone/).waitFor();
   });
 });

@@ -33,7 +33,8 @@ describe('the example: every screen', () => {
       this.timeout(600_000);
       const faults: string[] = [];
       async function check({ page }: Tab, screen: string) {
-        if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${device}-${screen}.png`) });
+        if (process.env.SCREENSHOTS)
+          await page.screenshot({ path: join(process.env.SCREENSHOTS, `${device}-${screen}.png`) });
         await page.evaluate(axe.source);
         const { violations }: axe.AxeResults = await page.evaluate('axe.run()');
         const failed = violations.flatMap(({ id, nodes }) => nodes.map(({ target }) => `${id} at ${target}`));
@@ -57,7 +58,11 @@ describe('the example: every screen', () => {
 
       const bob = await stage.peer('bob');
       const longName = await stage.peer('wolfeschlegelsteinhausenbergerdorff'.repeat(3));
-      const { groupId } = await bob.groups.create({ title: 'Weekend hike', members: [longName.account], admins: ['alice'] });
+      const { groupId } = await bob.groups.create({
+        title: 'Weekend hike',
+        members: [longName.account],
+        admins: ['alice'],
+      });
       await bob.send({ groupId }, `https://example.com/${'long'.repeat(30)}`);
       const photo = new File([await photoBy(alice)], `${'the hut '.repeat(10)}.png`, { type: 'image/png' });
       const { id } = await bob.send('alice', 'Found it', { attachments: [photo] });

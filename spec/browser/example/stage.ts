@@ -56,7 +56,13 @@ export function useExample() {
     /** Somebody whose client runs in Node, and can send what the page cannot. */
     async peer(account: string) {
       const logger = { warn() {}, error() {} };
-      const peer = await createClient({ relayUrl: stage.server.relayUrl, account, store: memoryStore(), history: true, logger });
+      const peer = await createClient({
+        relayUrl: stage.server.relayUrl,
+        account,
+        store: memoryStore(),
+        history: true,
+        logger,
+      });
       peers.push(peer);
       return peer;
     },
@@ -68,9 +74,11 @@ export function useExample() {
 export const timelineOnce = (peer: Messenger, of: Recipient, test: (entries: readonly Entry[]) => unknown) =>
   firstValueFrom(peer.conversations.timeline(of, { limit: 1000 }).pipe(filter((entries) => !!test(entries))));
 
-export const numbered = (count: number, word = 'Number') => Array.from({ length: count }, (_, index) => `${word} ${index + 1}.`);
+export const numbered = (count: number, word = 'Number') =>
+  Array.from({ length: count }, (_, index) => `${word} ${index + 1}.`);
 
-export const sendAll = (peer: Messenger, to: Recipient, texts: string[]) => Promise.all(texts.map((text) => peer.send(to, text)));
+export const sendAll = (peer: Messenger, to: Recipient, texts: string[]) =>
+  Promise.all(texts.map((text) => peer.send(to, text)));
 
 /** A real PNG, which the browser draws. */
 export const photoBy = async ({ page }: Tab) =>

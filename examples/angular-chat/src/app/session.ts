@@ -38,7 +38,8 @@ export class Session {
       this.account.set(account);
     } catch (error) {
       // After any other failure the store must stay, since the Relay may have registered its keys.
-      if (codeOf(error) === 'ACCOUNT_EXISTS' || codeOf(error) === 'LINK_CODE_INVALID') await deleteBrowserStore(account);
+      if (codeOf(error) === 'ACCOUNT_EXISTS' || codeOf(error) === 'LINK_CODE_INVALID')
+        await deleteBrowserStore(account);
       if (codeOf(error) === 'ACCOUNT_DELETED') await this.signOut();
       throw error;
     }

@@ -1,6 +1,19 @@
 import { inject, Injectable } from '@angular/core';
 import { takeUntilDestroyed, toSignal } from '@angular/core/rxjs-interop';
-import { filter, groupBy, map, merge, mergeMap, of, scan, startWith, Subject, switchMap, throttleTime, timer } from 'rxjs';
+import {
+  filter,
+  groupBy,
+  map,
+  merge,
+  mergeMap,
+  of,
+  scan,
+  startWith,
+  Subject,
+  switchMap,
+  throttleTime,
+  timer,
+} from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
 import type { Recipient } from 'sealstream/browser';
 import { conversationOf, keyOf } from './chats';

@@ -28,12 +28,20 @@ const SIZES = new Intl.NumberFormat('en', { notation: 'compact', style: 'unit', 
     }
     <button class="file" [disabled]="saving.isBusy()" (click)="saving.run(save())">
       <chat-icon name="file" />
-      <span class="lines"><span><span class="unseen">Save </span><bdi>{{ name() }}</bdi></span></span>
+      <span class="lines"
+        ><span
+          ><span class="unseen">Save </span><bdi>{{ name() }}</bdi></span
+        ></span
+      >
       <small>{{ size() }}</small>
     </button>
     @if (transfer(); as now) {
       @if (now.bytes < now.size && !saving.problem()) {
-        <progress [value]="now.bytes" [max]="now.size" [attr.aria-label]="now.direction === 'up' ? 'Upload' : 'Download'"></progress>
+        <progress
+          [value]="now.bytes"
+          [max]="now.size"
+          [attr.aria-label]="now.direction === 'up' ? 'Upload' : 'Download'"
+        ></progress>
       }
     }
     <chat-problem [of]="saving" />
@@ -47,7 +55,9 @@ export class AttachedFile {
   private readonly id = computed(() => this.attachment().id);
   protected readonly name = computed(() => visibleName(this.attachment().name ?? 'File'));
   protected readonly size = computed(() => SIZES.format(this.attachment().size));
-  protected readonly transfer = toSignal(this.sealstream.attachments.transfers$.pipe(filter(({ id }) => id === this.id())));
+  protected readonly transfer = toSignal(
+    this.sealstream.attachments.transfers$.pipe(filter(({ id }) => id === this.id())),
+  );
 
   protected readonly photoUrl = signal<string | undefined>(undefined);
   protected readonly isBroken = signal(false);

@@ -1,4 +1,14 @@
-import { afterNextRender, afterRenderEffect, Component, computed, type ElementRef, inject, input, output, viewChild } from '@angular/core';
+import {
+  afterNextRender,
+  afterRenderEffect,
+  Component,
+  computed,
+  type ElementRef,
+  inject,
+  input,
+  output,
+  viewChild,
+} from '@angular/core';
 import { SealstreamService } from 'sealstream/angular';
 import type { Entry } from 'sealstream/browser';
 import type { Chat } from '../chats';

@@ -13,7 +13,8 @@ import { NamePipe } from '../ui/text';
   template: `
     @for (delivery of deliveries(); track delivery.account) {
       <small [class.danger]="delivery.code">
-        <bdi>{{ delivery.account | name }}</bdi>: {{ delivery.code ? 'not sent. ' + explainCode(delivery.code) : delivery.state }}
+        <bdi>{{ delivery.account | name }}</bdi>:
+        {{ delivery.code ? 'not sent. ' + explainCode(delivery.code) : delivery.state }}
       </small>
     }
   `,

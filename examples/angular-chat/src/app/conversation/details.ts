@@ -25,6 +25,7 @@ export class Details {
   }
 
   protected async clear(): Promise<void> {
-    if (confirm('Remove all its messages from this browser?')) await this.sealstream.conversations.remove(this.chat().with);
+    if (confirm('Remove all its messages from this browser?'))
+      await this.sealstream.conversations.remove(this.chat().with);
   }
 }

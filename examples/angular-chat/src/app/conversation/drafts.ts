@@ -26,7 +26,8 @@ export class Drafts {
     const session = inject(Session);
     addEventListener('pagehide', () => {
       if (!session.isSignedIn()) return sessionStorage.removeItem(this.slot);
-      for (const [key, draft] of this.drafts) this.saved[key] = { text: draft().text, expiresInMs: draft().expiresInMs };
+      for (const [key, draft] of this.drafts)
+        this.saved[key] = { text: draft().text, expiresInMs: draft().expiresInMs };
       sessionStorage.setItem(this.slot, JSON.stringify(this.saved));
     });
   }

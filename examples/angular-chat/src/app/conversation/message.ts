@@ -20,6 +20,8 @@ export class Message {
   readonly entry = input.required<Entry>();
   /** The message that this one answers, if it is loaded. */
   readonly quoted = input<Entry>();
+  /** Whether the conversation has messages that are not loaded. */
+  readonly hasEarlier = input.required<boolean>();
   readonly reply = output();
   readonly edit = output();
   private readonly account = inject(SealstreamService).account;

@@ -1,5 +1,17 @@
 import { DatePipe } from '@angular/common';
-import { afterRenderEffect, Component, computed, effect, type ElementRef, inject, input, linkedSignal, output, signal, viewChild } from '@angular/core';
+import {
+  afterRenderEffect,
+  Component,
+  computed,
+  effect,
+  type ElementRef,
+  inject,
+  input,
+  linkedSignal,
+  output,
+  signal,
+  viewChild,
+} from '@angular/core';
 import { SealstreamService } from 'sealstream/angular';
 import type { Entry } from 'sealstream/browser';
 import { type Chat, Chats, ECHO } from '../chats';
@@ -62,7 +74,9 @@ export class Timeline {
     source: this.entries,
     computation: (entries, previous) => {
       if (previous?.value || entries.length === 0) return previous?.value;
-      const incoming = entries.filter(({ sender, retracted }) => sender.account !== this.sealstream.account() && !retracted);
+      const incoming = entries.filter(
+        ({ sender, retracted }) => sender.account !== this.sealstream.account() && !retracted,
+      );
       return { id: incoming[Math.max(0, incoming.length - this.chat().unread)]?.id };
     },
   });
@@ -71,6 +85,7 @@ export class Timeline {
   protected readonly isAtEnd = signal<boolean | undefined>(undefined);
   private readonly isVisible = signal(!document.hidden);
   protected readonly highlighted = signal<string | undefined>(undefined);
+  private searched?: readonly Entry[];
 
   constructor() {
     afterRenderEffect(() => this.scrollIntoPlace());
@@ -101,8 +116,11 @@ export class Timeline {
     if (!this.firstUnread()) return;
     if (wanted !== undefined) {
       const index = this.entries().findIndex(({ id }) => id === wanted);
-      if (index < 0 && this.hasEarlier()) return this.pages.update((pages) => pages * 2);
-      if (index < 0) return;
+      if (index < 0 && this.searched === this.entries()) return; // the earlier ones are still loading
+      if (index < 0 && this.hasEarlier()) {
+        this.searched = this.entries();
+        return this.pages.update((pages) => pages * 2);
+      }
       log.querySelectorAll('chat-message')[index]?.scrollIntoView({ block: 'center' });
       this.highlighted.set(wanted);
       this.chats.wanted.set(undefined);

@@ -14,14 +14,20 @@ import { PreviewPipe, timeOf } from '../ui/text';
       @let to = conversationOf(entry);
       <button class="entry" (click)="chats.open(to, entry.id)">
         <span class="lines">
-          <strong><bdi>{{ chats.titleOf(to) }}</bdi></strong>
-          <small><bdi>{{ entry | preview }}</bdi></small>
+          <strong
+            ><bdi>{{ chats.titleOf(to) }}</bdi></strong
+          >
+          <small
+            ><bdi>{{ entry | preview }}</bdi></small
+          >
         </span>
         <small>{{ timeOf(entry) | date: 'd MMM' }}</small>
       </button>
     } @empty {
       <p class="hint" role="status">
-        {{ search.error() ? explain(search.error()) : search.isLoading() ? 'Searching…' : 'No message has these words.' }}
+        {{
+          search.error() ? explain(search.error()) : search.isLoading() ? 'Searching…' : 'No message has these words.'
+        }}
       </p>
     }
   `,

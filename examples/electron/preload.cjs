@@ -1,0 +1,3 @@
+const { ipcRenderer } = require('electron');
+
+ipcRenderer.on('sealstream', ({ ports }) => window.postMessage('sealstream', '*', ports));
