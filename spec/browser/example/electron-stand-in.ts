@@ -14,10 +14,13 @@ class MainPort extends EventEmitter {
 /** In the page: an `ipcRenderer` for the preload script alone, and the far end of the port that it is given. */
 const withIpc = (preload: string) => `{
   const listeners = new Map();
-  const { port1, port2 } = new MessageChannel();
-  port1.onmessage = ({ data }) => toMain(data);
-  window.fromMain = (data) => port1.postMessage(data);
-  window.givePort = (channel) => listeners.get(channel)({ ports: [port2] });
+  const ports = [];
+  window.fromMain = ([id, data]) => ports[id]?.postMessage(data);
+  window.givePort = ([id, channel]) => {
+    const { port1, port2 } = new MessageChannel();
+    ports[id] = Object.assign(port1, { onmessage: ({ data }) => toMain(id, data) });
+    listeners.get(channel)({ ports: [port2] });
+  };
   const require = () => ({ ipcRenderer: { on: (channel, listener) => listeners.set(channel, listener) } });
   ${preload}
 }`;
@@ -29,7 +32,7 @@ export function electronStandIn(page: Page, userData: string) {
     getPath: () => userData,
     quit: () => app.emit('quit'),
   });
-  let pagePort: MainPort | undefined;
+  const pagePorts: MainPort[] = [];
 
   class BrowserWindow {
     constructor(private readonly options) {}
@@ -37,18 +40,18 @@ export function electronStandIn(page: Page, userData: string) {
     webContents = Object.assign(new EventEmitter(), {
       setWindowOpenHandler() {},
       postMessage(channel: string, _message: null, [port]: MainPort[]) {
-        pagePort = port;
+        const id = pagePorts.push(port) - 1;
         const toPage = (name: string, value) =>
           page.evaluate(([name, value]) => window[name](value), [name, value]).catch(() => {});
-        port.on('message', ({ data }) => port === pagePort && toPage('fromMain', data));
-        void toPage('givePort', channel);
+        port.on('message', ({ data }) => toPage('fromMain', [id, data]));
+        void toPage('givePort', [id, channel]);
       },
     });
 
     async loadFile(path: string) {
-      await page.exposeFunction('toMain', (data) => pagePort?.postMessage(data));
+      await page.exposeFunction('toMain', (id, data) => pagePorts[id].postMessage(data));
       await page.addInitScript(withIpc(readFileSync(this.options.webPreferences.preload, 'utf8')));
-      page.on('framenavigated', () => (pagePort?.close(), (pagePort = undefined)));
+      page.on('framenavigated', () => pagePorts.at(-1)?.close());
       page.on('load', () => this.webContents.emit('did-finish-load'));
       page.on('close', () => app.emit('window-all-closed'));
       await page.goto(pathToFileURL(path).href);
