@@ -1,40 +1,41 @@
 // Takes docs/images/chat.png from the running example: npx tsx scripts/chat-screenshot.ts
 import { fileURLToPath } from 'node:url';
-import { openChat, startHost } from '../spec/browser/chat-driver.js';
 import { launchChromium } from '../spec/browser/chromium.js';
+import { openTab, photoBy } from '../spec/browser/example/driver.js';
+import { startServer } from '../spec/browser/example/server.js';
 
-const host = await startHost();
+const server = await startServer();
 const browser = await launchChromium();
+
+async function person(name: string) {
+  const context = await browser.newContext({ viewport: { width: 1240, height: 740 }, deviceScaleFactor: 1.5 });
+  const tab = await openTab(context, server.origin);
+  await tab.signIn(name);
+  return tab;
+}
+
 try {
-  const context = await browser.newContext({ viewport: { width: 1200, height: 720 }, deviceScaleFactor: 1.5 });
-  const [alice, bob] = [await openChat(context, host.origin, 'alice'), await openChat(context, host.origin, 'bob')];
-
-  await bob.open('Weekend hike');
+  const [alice, bob] = [await person('alice'), await person('bob')];
+  await bob.createGroup('Weekend hike', 'alice, echo');
   await bob.say('Saturday, 7:40 train?');
-  await bob.open('alice');
-  for (const [from, to, text] of [
-    [bob, alice, 'Did you get the key to the hut?'],
-    [alice, bob, 'Yes. The door code is 4711. Keep it to yourself!'],
-    [bob, alice, 'Just me and the Relay, then.'],
-    [alice, bob, 'Just you. All the Relay ever holds is ciphertext.'],
-    [bob, alice, 'And if my train is in a tunnel?'],
-    [alice, bob, 'It waits, and comes when you are out.'],
-  ] as const) {
-    await from.say(text);
-    await to.sees(text);
-  }
-  await alice.sees('It waits', 'read');
+  await bob.start('alice');
+  await alice.start('bob');
 
-  await alice.askForBurst();
-  await alice.page.getByText('Message 500 of 500').waitFor();
-  await alice.flipNetwork();
-  await alice.connection('reconnecting');
-  await alice.say('Speaking of which: tunnel.');
-  await alice.sees('Speaking of which', 'pending');
-  await alice.page.locator('.waits p').nth(1).waitFor();
-  await alice.page.waitForTimeout(1200);
+  await bob.attach('ridge.png', 'image/png', await photoBy(bob));
+  await bob.say('The view from the hut');
+  await alice.on('The view', '❤️');
+  await alice.say('Lovely. The door code is 4711, and keep it to yourself!');
+  await bob.on('The door code', 'Reply');
+  await bob.say('Just me and the Relay, then.');
+  await alice.sees('Just me');
+  await alice.click('Ask for 500 messages');
+  await alice.unread('echo', 500);
+  await alice.say('Just you. The Relay holds only ciphertext.');
+  await alice.sees('Just you', 'read');
+  await bob.field.fill('Even');
+  await alice.shows('bob is typing');
   await alice.page.screenshot({ path: fileURLToPath(new URL('../docs/images/chat.png', import.meta.url)) });
 } finally {
   await browser.close();
-  await host.stop();
+  await server.stop();
 }

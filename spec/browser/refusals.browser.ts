@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { BROWSERS, INSECURE_HOST, launchBrowser } from './support/browsers.js';
-import { startSite, strictPolicy } from './support/site.js';
-import { onStage, siteFiles, until } from './support/stage.js';
+import { startSite, strictPolicy, siteFiles } from './support/site.js';
+import { onStage, until } from './support/stage.js';
 
 const QUOTA_KIB = 8192;
 

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import { build } from 'esbuild';
+import { siteFiles } from './support/site.js';
 import { BROWSERS } from './support/browsers.js';
-import { numbered, onStage, siteFiles, until } from './support/stage.js';
+import { numbered, onStage, until } from './support/stage.js';
 
 const isConnected = (page) => page.evaluate(`states.at(-1) === 'connected'`);
 

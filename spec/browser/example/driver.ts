@@ -98,3 +98,23 @@ export async function openTab(context: BrowserContext, origin: string) {
 }
 
 export type Tab = Awaited<ReturnType<typeof openTab>>;
+
+/** A real PNG, which the browser draws. */
+export const photoBy = async ({ page }: Tab) =>
+  Buffer.from(
+    await page.evaluate(`{
+      const canvas = Object.assign(document.createElement('canvas'), { width: 528, height: 340 });
+      const pen = canvas.getContext('2d');
+      const sky = pen.createLinearGradient(0, 0, 0, 300);
+      sky.addColorStop(0, '#7dd3fc');
+      sky.addColorStop(1, '#fde68a');
+      const fill = (style, path) => ((pen.fillStyle = style), pen.fill(new Path2D(path)));
+      fill(sky, 'M0 0h528v340H0z');
+      fill('#fffbeb', 'M400 70a32 32 0 1 0 1 0z');
+      fill('#64748b', 'M0 270 130 90l80 100 70-60 130 130 118-70v150H0z');
+      fill('#f8fafc', 'm130 90 36 45-24-8-14 16-12-17-20 11z');
+      fill('#166534', 'M0 290q130-60 260-10t268-20v80H0z');
+      canvas.toDataURL().split(',')[1];
+    }`),
+    'base64',
+  );

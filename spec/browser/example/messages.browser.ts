@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { expect } from 'chai';
-import { photoBy, timelineOnce, useExample } from './stage.js';
+import { photoBy } from './driver.js';
+import { timelineOnce, useExample } from './stage.js';
 
 describe('the example: messages', () => {
   const stage = useExample();

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import axe from 'axe-core';
 import { expect } from 'chai';
-import type { Tab } from './driver.js';
-import { photoBy, useExample } from './stage.js';
+import { photoBy, type Tab } from './driver.js';
+import { useExample } from './stage.js';
 
 const DEVICES = {
   desktop: { viewport: { width: 1280, height: 760 } },

@@ -2,6 +2,16 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { bundleForBrowsers } from '../../../scripts/self-contained.js';
+
+let built: Promise<Record<string, string>> | undefined;
+
+export const siteFiles = () =>
+  (built ??= bundleForBrowsers().then((files) => ({
+    ...files,
+    'index.html': '<!doctype html><link rel="icon" href="data:,"><script type="module" src="/app.js"></script>',
+    'app.js': readFileSync(new URL('app.js', import.meta.url), 'utf8'),
+  })));
 
 /** The policy that the manual gives, for a Relay on this machine. */
 export function strictPolicy() {

@@ -1,25 +1,15 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { Browser, Page } from 'puppeteer-core';
 import { createClient, memoryStore } from 'sealstream';
 import { startRelay } from 'sealstream/relay';
-import { bundleForBrowsers } from '../../../scripts/self-contained.js';
 import { type BrowserName, kill, launchBrowser } from './browsers.js';
-import { startSite } from './site.js';
+import { siteFiles, startSite } from './site.js';
 import { wiretap } from './wiretap.js';
 
 const DEADLINE_MS = 90_000;
-
-let built: Promise<Record<string, string>> | undefined;
-
-export const siteFiles = () =>
-  (built ??= bundleForBrowsers().then((files) => ({
-    ...files,
-    'index.html': '<!doctype html><link rel="icon" href="data:,"><script type="module" src="/app.js"></script>',
-    'app.js': readFileSync(new URL('app.js', import.meta.url), 'utf8'),
-  })));
 
 export async function until(holds: () => unknown) {
   for (const start = Date.now(); !(await holds()); await setTimeout(25)) {
