@@ -85,7 +85,9 @@ describe('Behind an HTTP proxy', () => {
     gone.server.close();
 
     expect(await through({ answer: '407 Who' })).to.match(/^The proxy .* user and password \(status 407\)/);
-    expect(await through({ answer: '403 No' })).to.match(/^The proxy .* no way to localhost:\d+ \(status 403\)/);
+    expect(await through({ answer: '403 No' })).to.match(
+      /^The proxy .* did not connect to localhost:\d+ \(status 403\)/,
+    );
     expect(await through({ isSecure: true })).to.match(/^The certificate of the proxy/);
     expect(await through()).to.match(/^The certificate of localhost.*SELF_SIGNED/);
     expect(await causeOf({ relayUrl, proxy: gone.url })).to.match(/^The connection to the proxy .* was refused/);

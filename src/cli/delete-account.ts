@@ -5,6 +5,7 @@ import { accountName } from '../wire/account-name.js';
 import { quoted } from '../wire/hidden-characters.js';
 import { storePathOf } from './account.js';
 import { managing, type ManagingFlags, show } from './managing.js';
+import { noteFile } from './turns.js';
 
 export interface DeleteFlags extends ManagingFlags {
   yes?: boolean;
@@ -32,6 +33,6 @@ export async function deleteAccount(flags: DeleteFlags): Promise<void> {
       ? new Error(`${error.message}. Run the command again to finish`, { cause: error })
       : error;
   });
-  rmSync(storePathOf(flags));
+  for (const path of [storePathOf(flags), noteFile(storePathOf(flags))]) rmSync(path, { force: true });
   show(flags, { deleted: account }, [[`Deleted the account ${account}`]]);
 }

@@ -9,7 +9,7 @@ const POLL_MS = 200;
 export type Stay = keyof typeof PATIENCE_MS;
 
 /** Only advice to those who wait, so it may be stale or missing. The store's own lock keeps them out. */
-const noteFile = (storePath: string): string => `${storePath}-turn`;
+export const noteFile = (storePath: string): string => `${storePath}-turn`;
 
 function readNote(storePath: string): string {
   try {

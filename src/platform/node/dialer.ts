@@ -100,7 +100,7 @@ export function dialers({ proxy, ca }: RouteOptions): () => Dialer {
       if (statusCode >= 200 && statusCode < 300) return socket as Socket;
       socket.destroy();
       const refusal =
-        statusCode === PROXY_WANTS_CREDENTIALS ? 'wants a valid user and password' : `gave no way to ${host}`;
+        statusCode === PROXY_WANTS_CREDENTIALS ? 'wants a valid user and password' : `did not connect to ${host}`;
       throw new Error(`The proxy ${origin} ${refusal} (status ${statusCode})`);
     }
 

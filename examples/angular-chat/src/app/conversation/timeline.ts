@@ -96,10 +96,16 @@ export class Timeline {
     });
   }
 
-  scrollToEnd(): void {
+  protected scrollToEnd(): void {
     // The log is reversed, so its end is at 0, and all else is below that.
     this.log().nativeElement.scrollTop = 0;
     this.onScroll();
+  }
+
+  /** Whoever writes has caught up. */
+  onSent(): void {
+    this.firstUnread.set({});
+    this.scrollToEnd();
   }
 
   protected onScroll(): void {
