@@ -14,7 +14,7 @@ export async function eraseStore(sql: Sql, files: Files): Promise<void> {
     sql.run('BEGIN');
     for (const { name } of sql.all<{ name: string }>(TABLES)) sql.run(`DELETE FROM ${name}`);
     sql.run("INSERT INTO entry_words (entry_words) VALUES ('delete-all')");
-    sql.run("DELETE FROM settings WHERE name NOT IN ('deletion', 'sealing')");
+    sql.run("DELETE FROM settings WHERE name NOT IN ('deletion', 'encryption')");
     sql.run('UPDATE counts SET count = 0');
     sql.run('COMMIT');
   } catch (error) {

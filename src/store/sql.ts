@@ -10,7 +10,7 @@ export type SqlValue = string | number | Bytes | null;
  */
 export interface Sql {
   /** The values that `secrets.ts` names are encrypted one by one. SQL cannot compare, sort or index them. */
-  readonly isSealedByValue?: boolean;
+  readonly isEncryptedByValue?: boolean;
   run(query: string, ...params: SqlValue[]): { changes: number; lastInsertRowid: number };
   get<Row>(query: string, ...params: SqlValue[]): Row | undefined;
   all<Row>(query: string, ...params: SqlValue[]): Row[];

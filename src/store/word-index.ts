@@ -12,9 +12,9 @@ export class WordIndex {
 
   constructor(private readonly sql: Sql) {}
 
-  /** A store that is sealed by value has none, since an index could be read without the key. */
+  /** A store that is encrypted by value has none, since an index could be read without the key. */
   get exists(): boolean {
-    return !this.sql.isSealedByValue;
+    return !this.sql.isEncryptedByValue;
   }
 
   /** Gives the words, which the caller stores with the entry's content. A later Unicode may cut the text differently. */

@@ -9,7 +9,7 @@ import { opfsRoot, unsupported } from '../requirements.js';
 import { idOfStore, isDomError, onceFilesAreFree } from '../shared-store.js';
 import { connect, migrateDatabase, storeError } from './connection.js';
 import { opfsFiles } from './opfs-files.js';
-import { sealedSql } from './sealed-sql.js';
+import { encryptedSql } from './encrypted-sql.js';
 import type { Sqlite } from './sqlite.js';
 import { unlock } from './store-key.js';
 
@@ -37,7 +37,7 @@ async function openPool({ api }: Sqlite, directory: string, mustExist: boolean):
   return pool;
 }
 
-/** Migrates a database, and gives its connection, sealed if there is a key. */
+/** Migrates a database, and gives its connection, encrypted if there is a key. */
 export async function openDatabase(
   sqlite: Sqlite,
   database: Database,
@@ -51,7 +51,7 @@ export async function openDatabase(
   if (mustHaveAccount && !sql.get("SELECT 1 FROM settings WHERE name IN ('enrolment', 'deletion')"))
     throw accountDeleted();
   const cipher = await unlock(sql, key);
-  return cipher ? sealedSql(sql, database, cipher) : sql;
+  return cipher ? encryptedSql(sql, database, cipher) : sql;
 }
 
 /** Call it while holding the store's lock. After a failure the worker ends, which closes the files. */

@@ -5,8 +5,8 @@ import { fromJson, type Sql } from '../../../store/sql.js';
 import type { StoreKey } from '../messages.js';
 import { valueCipher, type ValueCipher } from './value-cipher.js';
 
-/** The one setting that is stored in the clear. `check` is a sealed value, which only the right key opens. */
-interface Sealing {
+/** The one setting that is stored in the clear. `check` is an encrypted value, which only the right key opens. */
+interface Encryption {
   readonly salt: string;
   readonly iterations: number;
   readonly check: string;
@@ -24,7 +24,7 @@ export function wrongKey(isEncrypted: boolean, isGiven: boolean): SealstreamErro
   return new SealstreamError('STORE_KEY', 'The key does not open the store');
 }
 
-async function cipherFor(key: StoreKey, { salt, iterations }: Omit<Sealing, 'check'>): Promise<ValueCipher> {
+async function cipherFor(key: StoreKey, { salt, iterations }: Omit<Encryption, 'check'>): Promise<ValueCipher> {
   // Random bytes cannot be guessed, so only a passphrase is stretched.
   if (typeof key !== 'string') return valueCipher(key, fromBase64(salt));
   const material = await crypto.subtle.importKey('raw', bytesOf(key), 'PBKDF2', false, ['deriveBits']);
@@ -35,14 +35,14 @@ async function cipherFor(key: StoreKey, { salt, iterations }: Omit<Sealing, 'che
 async function setKey(sql: Sql, key: StoreKey): Promise<ValueCipher> {
   const derivation = { salt: toBase64(randomBytes(SALT_BYTES)), iterations: PASSPHRASE_ITERATIONS };
   const cipher = await cipherFor(key, derivation);
-  const sealing: Sealing = { ...derivation, check: toBase64(cipher.seal('')) };
-  sql.run("INSERT INTO settings VALUES ('sealing', ?)", JSON.stringify(sealing));
+  const encryption: Encryption = { ...derivation, check: toBase64(cipher.encrypt('')) };
+  sql.run("INSERT INTO settings VALUES ('encryption', ?)", JSON.stringify(encryption));
   return cipher;
 }
 
 /** The cipher of a store that has a key. An empty store takes the key that it is given. */
 export async function unlock(sql: Sql, key: StoreKey | undefined): Promise<ValueCipher | undefined> {
-  const row = sql.get<{ value: string }>("SELECT value FROM settings WHERE name = 'sealing'");
+  const row = sql.get<{ value: string }>("SELECT value FROM settings WHERE name = 'encryption'");
   if (key === undefined) {
     if (row) throw wrongKey(true, false);
     return undefined;
@@ -51,10 +51,10 @@ export async function unlock(sql: Sql, key: StoreKey | undefined): Promise<Value
     if (sql.get('SELECT 1 FROM settings')) throw wrongKey(false, true);
     return setKey(sql, key);
   }
-  const sealing = fromJson<Sealing>(row.value);
-  const cipher = await cipherFor(key, sealing);
+  const encryption = fromJson<Encryption>(row.value);
+  const cipher = await cipherFor(key, encryption);
   try {
-    cipher.unseal(fromBase64(sealing.check));
+    cipher.decrypt(fromBase64(encryption.check));
   } catch {
     throw wrongKey(true, true);
   }

@@ -51,7 +51,7 @@ describe("a browser's store with a key", () => {
       const taken = record(bob.consume());
       await advance('1s');
       expect(taken.values.map(({ body }) => body)).to.eql(['secret to bob']);
-      expect(sql.isSealedByValue).to.equal(true);
+      expect(sql.isEncryptedByValue).to.equal(true);
     });
   });
 
@@ -87,7 +87,7 @@ describe("a browser's store with a key", () => {
     expect(texts.filter((column) => !IN_THE_CLEAR.test(column) && !guarded.includes(`${column} insert`))).to.eql([]);
   });
 
-  it('[E5] refuses a write that it cannot seal, and a value that was changed', async () => {
+  it('[E5] refuses a write that it cannot encrypt, and a value that was changed', async () => {
     const { sql, database } = await opened();
     expect(() => sql.run("INSERT INTO settings VALUES ('a', trim(?))", 'secret')).to.throw(
       /must be written from a plain/,
@@ -97,7 +97,7 @@ describe("a browser's store with a key", () => {
     expect(() => tablesOf(sql).settings.get('lastKeyId')).to.throw(/damaged/);
   });
 
-  it('lets SQL read sealed JSON, and find a base key', async () => {
+  it('lets SQL read encrypted JSON, and find a base key', async () => {
     const { jobs, keys } = tablesOf((await opened()).sql);
     for (const [serial, queue] of ['held:old', 'held:new'].entries()) {
       jobs.add({ kind: 'message', queue, serial, createdAt: serial, accountId: 'id' });

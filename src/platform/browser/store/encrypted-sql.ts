@@ -8,7 +8,7 @@ import type { ValueCipher } from './value-cipher.js';
 const JSON_OPERAND = /[\w.]+(?=\s*->)|(?<=\bjson_\w+\()[\w.]+(?=[,)])/g;
 
 /** A write that was not understood fails, and stores no secret in the clear. JSON's `null` may be a literal. */
-function refuseUnsealedWrites(database: Database): void {
+function refusePlaintextWrites(database: Database): void {
   for (const secret of SECRET_TEXTS) {
     const [table, column] = secret.split('.');
     for (const [name, event] of [
@@ -17,52 +17,53 @@ function refuseUnsealedWrites(database: Database): void {
     ]) {
       database.exec(`CREATE TEMP TRIGGER "${secret} ${name}" BEFORE ${event} ON ${table}
         WHEN typeof(NEW.${column}) = 'text' AND NEW.${column} <> 'null'
-        BEGIN SELECT RAISE(ABORT, '${secret} must be written from a plain parameter, which can be sealed'); END`);
+        BEGIN SELECT RAISE(ABORT, '${secret} must be written from a plain parameter, which can be encrypted'); END`);
     }
   }
 }
 
-/** Seals the values that `secrets.ts` names on their way into `sql`, and unseals them on their way out. */
-export function sealedSql(sql: Sql, database: Database, cipher: ValueCipher): Sql {
+/** Encrypts the values that `secrets.ts` names on their way into `sql`, and decrypts them on their way out. */
+export function encryptedSql(sql: Sql, database: Database, cipher: ValueCipher): Sql {
   const plans = new Map<string, { query: string; columns: (string | undefined)[] }>();
   const columnsOf = (table: string): string[] =>
     sql.all<{ name: string }>('SELECT name FROM pragma_table_info(?)', table).map(({ name }) => name);
 
-  function sealed(query: string, params: SqlValue[]): [string, ...SqlValue[]] {
+  function encrypted(query: string, params: SqlValue[]): [string, ...SqlValue[]] {
     const plan = plans.get(query) ?? {
-      query: query.replace(JSON_OPERAND, 'unsealed($&)'),
+      query: query.replace(JSON_OPERAND, 'decrypted($&)'),
       columns: parameterColumns(query, columnsOf),
     };
     plans.set(query, plan);
     const values = params.map((value, index) => {
       const column = plan.columns[index] ?? '';
-      if (value instanceof Uint8Array) return cipher.seal(value, COMPARED_BLOBS.includes(column));
-      return typeof value === 'string' && SECRET_TEXTS.includes(column) ? cipher.seal(value) : value;
+      if (value instanceof Uint8Array) return cipher.encrypt(value, COMPARED_BLOBS.includes(column));
+      return typeof value === 'string' && SECRET_TEXTS.includes(column) ? cipher.encrypt(value) : value;
     });
     return [plan.query, ...values];
   }
 
-  function unsealed<T>(value: T): T | SqlValue {
+  function decrypted<T>(value: T): T | SqlValue {
     try {
-      return value instanceof Uint8Array ? cipher.unseal(value) : value;
+      return value instanceof Uint8Array ? cipher.decrypt(value) : value;
     } catch {
       throw storeFailed(new Error('a row is damaged'));
     }
   }
 
-  const unsealedRow = <Row>(row: object): Row =>
-    Object.fromEntries(Object.entries(row).map(([name, value]) => [name, unsealed<unknown>(value)])) as Row;
+  const decryptedRow = <Row>(row: object): Row =>
+    Object.fromEntries(Object.entries(row).map(([name, value]) => [name, decrypted<unknown>(value)])) as Row;
 
-  database.createFunction('unsealed', (_, value) => unsealed(value), { arity: 1, deterministic: true });
-  refuseUnsealedWrites(database);
+  database.createFunction('decrypted', (_, value) => decrypted(value), { arity: 1, deterministic: true });
+  refusePlaintextWrites(database);
   return {
-    isSealedByValue: true,
-    run: (query, ...params) => sql.run(...sealed(query, params)),
+    isEncryptedByValue: true,
+    run: (query, ...params) => sql.run(...encrypted(query, params)),
     get<Row>(query: string, ...params: SqlValue[]) {
-      const row = sql.get<object>(...sealed(query, params));
-      return row && unsealedRow<Row>(row);
+      const row = sql.get<object>(...encrypted(query, params));
+      return row && decryptedRow<Row>(row);
     },
-    all: <Row>(query: string, ...params: SqlValue[]) => sql.all<object>(...sealed(query, params)).map(unsealedRow<Row>),
+    all: <Row>(query: string, ...params: SqlValue[]) =>
+      sql.all<object>(...encrypted(query, params)).map(decryptedRow<Row>),
     tidy: () => sql.tidy(),
     close: () => sql.close(),
   };
