@@ -74,6 +74,17 @@ for (const browser of BROWSERS) {
     );
 
     it(
+      'is named in the cause: a Relay that is down',
+      onStage(browser, async ({ blankTab, tap }) => {
+        const page = await blankTab();
+        tap.close();
+        const { code, cause } = await failureOf(page);
+        expect(code).to.equal('RELAY_UNREACHABLE');
+        expect(cause).to.include(`could not connect to ${tap.url}`);
+      }),
+    );
+
+    it(
       '[E6] is named: OPFS, a custom relay, or a bad option',
       onStage(browser, async ({ blankTab }) => {
         const [page, files] = [await blankTab(), await siteFiles()];

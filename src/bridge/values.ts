@@ -127,7 +127,7 @@ export type Work = t.TypeOf<typeof work>;
 
 export const errorFields = shape(
   { code: string, message: string, retryable: boolean },
-  { messageId: string, clientMessageId: string, pending: boolean, retryAfterMs: number },
+  { messageId: string, clientMessageId: string, pending: boolean, retryAfterMs: number, networkCause: string },
 );
 export type ErrorFields = t.TypeOf<typeof errorFields>;
 
@@ -166,13 +166,16 @@ export const CODECS: { readonly [Name in keyof Values]: Codec<OnWire<Values[Name
   update,
 };
 
-/** The cause is left out, since it may hold anything. */
+/** The cause is left out, since it may hold anything, but for the words in which the network says why it failed. */
 export function fieldsOf(error: unknown): ErrorFields {
-  const { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs } = asSealstreamError(error);
-  return { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs };
+  const { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs, cause } =
+    asSealstreamError(error);
+  const networkCause = code === 'RELAY_UNREACHABLE' && cause instanceof Error ? cause.message : undefined;
+  return { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs, networkCause };
 }
 
 export function errorOf(fields: ErrorFields, cause?: unknown): SealstreamError {
-  const { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs } = fields;
+  const { code, message, retryable, messageId, clientMessageId, pending, retryAfterMs, networkCause } = fields;
+  if (networkCause !== undefined) cause ??= new Error(networkCause);
   return new SealstreamError(code, message, { retryable, messageId, clientMessageId, pending, retryAfterMs, cause });
 }

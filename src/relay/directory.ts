@@ -88,7 +88,10 @@ export async function refuseRevoked(sql: Reader, of: { accountId: string; device
 /** A device that is neither current nor revoked registered after the backup from which the database was restored. */
 export async function refuseUnknown(sql: Reader, of: { accountId: string; deviceKey: string }): Promise<never> {
   await refuseRevoked(sql, of);
-  throw new SealstreamError('UNAUTHORIZED', 'This Relay does not know the device');
+  throw new SealstreamError(
+    'UNAUTHORIZED',
+    'This Relay does not know the device: its store was registered with another Relay or database',
+  );
 }
 
 /** Deletes devices with all that they own. Only their keys are remembered, so that they cannot come back. */

@@ -10,6 +10,12 @@ function originNotAllowed(origin: string): SealstreamError {
   return new SealstreamError('ORIGIN_NOT_ALLOWED', message);
 }
 
+/** A browser's own error says only that the request failed. */
+function noConnection(relayUrl: string, cause: unknown): Error {
+  const checks = 'that the Relay is running, that the URL is right, and connect-src in the Content-Security-Policy';
+  return new Error(`The browser could not connect to ${new URL(relayUrl).origin}. Check ${checks}`, { cause });
+}
+
 /** A browser reports a refused origin as it does a Relay that is down. After such a failure, this asks which it is. */
 export function explainRefusedOrigin<T>(network: Network, relayUrl: string): MonoTypeOperatorFunction<T> {
   return catchError((error: unknown) => {
@@ -18,7 +24,7 @@ export function explainRefusedOrigin<T>(network: Network, relayUrl: string): Mon
     return network.request({ method: 'GET', url: relayUrl + ORIGIN_PATH, headers: {}, sealed: false }).pipe(
       map(({ body }) => parseWithin(body, BODY_VALUES).json),
       map((verdict) => (originVerdict.is(verdict) && !verdict.allowed ? originNotAllowed(origin) : error)),
-      catchError(() => of(error)),
+      catchError(() => of(noConnection(relayUrl, error))),
       concatMap((explained) => throwError(() => explained)),
     );
   });

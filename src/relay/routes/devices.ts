@@ -72,7 +72,8 @@ export function deviceRoutes({
         const { devices } = await lockOwnAccount(tx, caller);
         const device = devices.find((candidate) => candidate.deviceId === deviceId);
         if (!device) throw new SealstreamError('UNKNOWN_DEVICE', `This account has no device ${deviceId}`);
-        if (devices.length === 1) throw new SealstreamError('INVALID_REQUEST', 'The last device cannot be removed');
+        if (devices.length === 1)
+          throw new SealstreamError('INVALID_REQUEST', 'The last device cannot be removed. Delete the account instead');
         await revoke(tx, [device]);
         return {};
       }),

@@ -63,7 +63,11 @@ async function founded(tx: Transaction, old: Listing, request: Registration, per
       );
   } else if (old.devices.length === 0) checkNewName(accountName(request.account));
   else if (mayReregister) await deleteAccount(tx, old);
-  else throw new SealstreamError('ACCOUNT_EXISTS', 'This account name is taken');
+  else
+    throw new SealstreamError(
+      'ACCOUNT_EXISTS',
+      'This account name is taken. Choose another, or join its account with a link code',
+    );
   const { identityKey, accessKey, sealedFromAnyone = false } = request;
   return {
     ...old,
