@@ -60,6 +60,8 @@ export interface Send {
   readonly expiresInMs?: number;
   /** It was edited or retracted before it was finished, so it keeps no retry copy. */
   readonly isOutdated?: true;
+  /** It is not sent again under its id, even if it has failed. */
+  readonly isRetracted?: true;
   /** The last state that this account's other devices were told of. */
   readonly sharedState?: Send['state'];
   /** Whether `onMessageEncrypted` has let it pass. */

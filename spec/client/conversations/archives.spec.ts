@@ -198,6 +198,7 @@ describe('[V7] archives', function () {
         await say(phone, 'alice', 'answer');
 
         const uploads = record(traffic({ route: 'attachments/create' }));
+        const removals = record(traffic({ route: 'attachments/remove' }));
         const mend = intercept({ route: 'attachments/download' }, 'request-lost');
         const laptop = await link(phone);
         await say(alice, 'bob', 'new');
@@ -210,6 +211,7 @@ describe('[V7] archives', function () {
         await advance('2m');
         expect(comparable(laptop, 'alice')).to.have.length(15).and.eql(comparable(phone, 'alice'));
         expect([unread(laptop), uploads.values.map(({ deviceId }) => deviceId)]).to.eql([[1], [1, 1]]);
+        expect(removals.values.map(({ deviceId }) => deviceId)).to.eql([laptop.deviceId, laptop.deviceId]);
         expect([await phone.sql.files.list(), await laptop.sql.files.list(), laptop.faults]).to.eql([[], [], []]);
       }));
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { sqliteStore } from '../../../src/platform/node/stores.js';
 import { fileOf, read } from '../attachments/support.js';
-import { current, entries, states, texts, withHistories } from './support.js';
+import { current, entries, failureOf, states, texts, withHistories } from './support.js';
 
 describe('[V6] erasure', () => {
   let folder: string;
@@ -101,6 +101,58 @@ describe('[V6] erasure', () => {
       ]);
       expect(states(alice, 'bob')).to.eql(['delivered', 'failed', 'delivered']);
     }));
+
+  for (const place of ['a direct conversation', 'a group']) {
+    for (const mishap of ['request-lost', 'response-lost']) {
+      it(`posts the old text no more after a try that ended as ${mishap}, in ${place}`, () =>
+        withHistories(async ({ device, group, say, intercept, advance }) => {
+          const [alice, bob] = [await device('alice'), await device('bob', { history: false })];
+          const to = place === 'a group' ? await group(alice, [bob]) : 'bob';
+          await say(alice, to, 'hello');
+          await say(bob, typeof to === 'string' ? 'alice' : to, 'hello');
+          await advance('10s');
+
+          for (const change of [(message) => alice.edit(message, 'horse'), (message) => alice.retract(message)]) {
+            const mend = intercept({ client: alice.client }, mishap);
+            await alice.enqueue(to, 'zebra');
+            await advance('1m');
+            await change(entries(alice, to).at(-1));
+            mend();
+            await advance('5m');
+          }
+          const shown = mishap === 'request-lost' ? ['horse', ''] : ['zebra', 'zebra'];
+          expect(bob.got.map(({ body }) => body)).to.eql(['hello', ...shown]);
+          expect(bob.updates.map(({ kind }) => kind)).to.eql(['edit', 'retraction']);
+          expect(bob.faults).to.eql([]);
+        }));
+    }
+  }
+
+  for (const history of [true, false]) {
+    for (const ending of ['was cancelled by it', 'had failed before']) {
+      it(`[V3] does not send a retracted message that ${ending} when its id is repeated, with history: ${history}`, () =>
+        withHistories(async ({ device, say, offline, advance }) => {
+          const [alice, bob] = [await device('alice', { history }), await device('bob', { history: false })];
+          await say(alice, 'bob', 'hello');
+          offline('alice', '2m');
+          await advance('1s');
+          const options = { clientMessageId: 'once', deliverWithinMs: 60_000 };
+          const { id } = await alice.enqueue('bob', 'zebra', options);
+          if (ending === 'had failed before') await advance('90s');
+          await alice.retract({ id, sender: alice, sentTo: 'bob' });
+          await advance('5m');
+
+          expect(await alice.enqueue('bob', 'zebra', options)).to.include({ id });
+          expect(await failureOf(alice.send('bob', 'zebra', options))).to.include({
+            code: 'SEND_CANCELLED',
+            clientMessageId: 'once',
+          });
+          await alice.send('bob', 'horse', options);
+          await advance('1m');
+          expect(bob.got.map(({ body }) => body)).to.eql(['hello', 'horse']);
+        }));
+    }
+  }
 
   it('erases what is removed, and lets no update bring it back', () =>
     withHistories(async ({ device, say, advance }) => {

@@ -373,7 +373,7 @@ describe('updates', () => {
         [alice.react({ ...message, sentTo: 'carol' }, '👍'), /another conversation/],
         [alice.react(message), /emoji/],
         [alice.react(message, 'x'.repeat(65)), /64/],
-        [alice.react(message.id, '👍'), /message.id/],
+        [alice.react(message.id, '👍'), /an entry of the history/],
         [alice.edit(message, 'x'.repeat(200_000)), /limit/],
         [alice.send('bob', 'x', { replyTo: message }), /replyTo/],
         [alice.send('bob', 'x', { expiresInMs: 0 }), /expiresInMs/],

@@ -43,7 +43,7 @@ export class Consumer {
       if (this.#current) {
         throw new SealstreamError(
           'CONSUMER_EXISTS',
-          'The client has a consumer already. To watch its messages, use messages$',
+          'The client has a consumer already: an earlier consume(), onMessageDecrypted or the option `history`. To watch its messages, use messages$',
         );
       }
       subscriber.add(this.#handled$.subscribe({ complete: () => subscriber.complete() }));

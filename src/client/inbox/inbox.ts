@@ -36,7 +36,7 @@ export class Inbox {
   readonly #unsealing = slots(1);
   readonly #ingesting = slots(1);
   /** Messages that entered the pipeline ahead of their batch. */
-  readonly #early = new WeakSet<MailboxMessage>();
+  readonly #takenInEarly = new WeakSet<MailboxMessage>();
   readonly #ingested = new WeakMap<MailboxMessage, Ingested>();
   readonly #earlyFailures = new WeakMap<MailboxMessage, SealstreamError>();
   readonly #messageIds = new RecentMap<string, string>(3 * PAGE_MESSAGES);
@@ -57,8 +57,8 @@ export class Inbox {
     return {
       onBatchStart: () => this.#notify('onBatchStart'),
       prepareBatch: async (messages) => {
-        await firstValueFrom(this.#takeIn(messages.filter((message) => !this.#early.delete(message))));
-        for (const message of messages) if (this.#goesFirst(message)) await this.#performEarly(message);
+        await firstValueFrom(this.#takeIn(messages.filter((message) => !this.#takenInEarly.delete(message))));
+        for (const message of messages) if (this.#goesFirst(message)) await this.#performFirst(message);
         this.#batch = messages;
       },
       onReceipt: (receipt) => this.#deps.handlers.onRelayReceipt?.(receipt),
@@ -77,7 +77,7 @@ export class Inbox {
 
   /** Decrypts and commits the mailbox's next batch while the handlers of this one run. */
   takeInEarly(waiting: readonly MailboxMessage[]): void {
-    const messages = waiting.filter((message) => !this.#early.has(message) && this.#early.add(message));
+    const messages = waiting.filter((message) => !this.#takenInEarly.has(message) && this.#takenInEarly.add(message));
     this.#takeIn(messages).subscribe();
   }
 
@@ -126,7 +126,7 @@ export class Inbox {
   }
 
   /** A failure is kept for the message's own turn, when the mailbox hears of it. */
-  async #performEarly(message: MailboxMessage): Promise<void> {
+  async #performFirst(message: MailboxMessage): Promise<void> {
     await this.#perform(message).catch((error: unknown) => this.#earlyFailures.set(message, asSealstreamError(error)));
   }
 

@@ -7,8 +7,7 @@ import type { Uses } from '../core.js';
 export class Departures {
   /** Emits after each try at a post. */
   readonly tried$ = new Subject<void>();
-  /** Rises when jobs are deleted from outside their queue, whose prepared round is then out of date. */
-  withdrawals = 0;
+  #jobsVersion = 0;
   readonly #underWay = new Set<number>();
   readonly #mayHaveLeft = new Set<number>();
   readonly #firstSerial: number;
@@ -19,6 +18,16 @@ export class Departures {
   ) {
     this.#firstSerial = deps.store.nextSerial();
     deps.events.sendEnded$.subscribe(({ serial }) => this.#mayHaveLeft.delete(serial));
+  }
+
+  /** A round that was prepared under an earlier version is out of date, and must not be posted. */
+  get jobsVersion(): number {
+    return this.#jobsVersion;
+  }
+
+  /** For code that deletes or changes jobs from outside their queue. */
+  noteJobsChanged(): void {
+    this.#jobsVersion++;
   }
 
   /** Runs one try at the posts of these sends. */
@@ -48,7 +57,7 @@ export class Departures {
 
   #noteUncertain(serials: readonly number[]): void {
     for (const serial of serials) this.#mayHaveLeft.add(serial);
-    // No end will be told of the others.
+    // Finished sends and control sends emit no `sendEnded$` later, so they are removed here.
     const { sends } = this.deps.store.read();
     for (const serial of serials) if (sends.get(serial)?.finished !== false) this.#mayHaveLeft.delete(serial);
   }

@@ -54,7 +54,7 @@ export class JobQueue implements PostSource {
   async prepare(refusals: Refusals): Promise<Round> {
     const { deps, name } = this;
     if (this.#isHeldByOutage()) return { pause$: this.#turnToProbe() };
-    const { withdrawals } = deps.departures;
+    const { jobsVersion } = deps.departures;
     const { head, waitMs, blockedBy, ...plan } = await prepare(deps, name, refusals);
     this.#ticket = this.waiters.lastTicket;
     if (head && this.#performing !== undefined && this.#performing !== head.seq) this.#failures = 0;
@@ -67,7 +67,7 @@ export class JobQueue implements PostSource {
     if (!first) return { head: head?.seq, prerequisites };
     const { pauseMs } = deps.typeOf(first);
     const post = async (): Promise<void> =>
-      deps.departures.withdrawals === withdrawals ? this.#post(first, ready) : undefined;
+      deps.departures.jobsVersion === jobsVersion ? this.#post(first, ready) : undefined;
     return {
       head: head?.seq,
       post,

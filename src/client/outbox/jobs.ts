@@ -78,7 +78,7 @@ export function queueControl(
   for (const job of jobs) queueJob(deps, tx, { ...job, serial });
 }
 
-/** A device that is alone can only gain company through a link code of its own. */
+/** An account's only device can be joined by another only through a link code that it made itself. */
 export function mayHaveOtherDevices({ self }: Uses<'self'>, { contacts, settings }: Tables): boolean {
   return contacts.get(self.accountId)?.devices?.length !== 0 || settings.get('linkOpenUntil') !== undefined;
 }

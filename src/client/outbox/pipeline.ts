@@ -71,7 +71,7 @@ export function drain(
       tap(progressCheck()),
       concatMap(async (round) => (await round.post?.(), round)),
       inSlot,
-      concatMap(async (round) => ((refusals = await meet(round, call)), round)),
+      concatMap(async (round) => ((refusals = await runPrerequisites(round, call)), round)),
       concatMap(({ pause$ }) => pause$?.pipe(take(1)) ?? of(undefined)),
     );
     return defer(() => (source.isEmpty() ? of('empty') : round$)).pipe(
@@ -92,7 +92,7 @@ function progressCheck(): (round: Round) => void {
   };
 }
 
-async function meet({ prerequisites = new Map() }: Round, call: RelayCall): Promise<Refusals> {
+async function runPrerequisites({ prerequisites = new Map() }: Round, call: RelayCall): Promise<Refusals> {
   const refusals = new Map<string, SealstreamError>();
   const runs = [...prerequisites].map(([key, run]) =>
     run(call).catch((error: unknown) => {

@@ -82,7 +82,7 @@ export function giveUp(deps: OutboxDeps, tx: Tx, job: Job, error: SealstreamErro
   if (type.onGivenUp) return type.onGivenUp(tx, job, error);
   endJob(deps, tx, job);
   if (error.code === 'UNKNOWN_DEVICE' || error.code === 'UNKNOWN_ACCOUNT') return;
-  const message = `A ${job.kind} post for ${quoted(job.name ?? job.accountId)} was given up. ${error.message}`;
+  const message = `The client has stopped trying to send ${quoted(job.name ?? job.accountId)} an internal message (${job.kind}). ${error.message}`;
   tx.afterCommit(() => deps.report(new SealstreamError(error.code, message)));
 }
 

@@ -34,7 +34,7 @@ export function conversations(parts: Parts, reads: Reads, files: FileTransfers):
   }
 
   /** A command sees what was asked for before it, awaited or not. */
-  async function settled(): Promise<Tables> {
+  async function afterPendingWrites(): Promise<Tables> {
     checkHistory();
     await store.write(() => undefined);
     return store.read();
@@ -68,18 +68,18 @@ export function conversations(parts: Parts, reads: Reads, files: FileTransfers):
       defer(() => (checkHistory(), timeline(parts, readConversation(of), readTimelineOptions(options)))),
 
     async markRead(of) {
-      const conversation = (await settled()).conversations.numberOf(readConversation(of));
+      const conversation = (await afterPendingWrites()).conversations.numberOf(readConversation(of));
       if (conversation) await reads.markConversation(conversation);
     },
-    search: async (text, options) => (await settled(), search(parts, readSearch(text, options))),
+    search: async (text, options) => (await afterPendingWrites(), search(parts, readSearch(text, options))),
     async remove(of, ids) {
-      const { conversations, entries } = await settled();
+      const { conversations, entries } = await afterPendingWrites();
       const conversation = conversations.numberOf(readConversation(of));
       checkIds(ids);
       if (conversation)
         await (ids ? removeSome(conversation, ids) : removeAll(conversation, entries.lastPosition() + 1));
     },
-    export: async (options) => (await settled(), exportArchive(parts, readPassphrase(options))),
+    export: async (options) => (await afterPendingWrites(), exportArchive(parts, readPassphrase(options))),
     async import(archive, options) {
       checkHistory();
       if (!isFileSource(archive))

@@ -12,6 +12,7 @@ import type { Tx } from '../../client-store.js';
 import { RETRY_COPY_LIFETIME_MS } from '../../limits.js';
 import { type JobType, queueControl, queueJob } from '../../outbox/jobs.js';
 import type { FileTransfers } from '../attachments/attachments.js';
+import { queueFileJob } from '../attachments/clean-up.js';
 import { checkSizes, readPointers } from '../attachments/input.js';
 import type { Needs } from '../parts.js';
 import { archiveChunks, entryRecords } from './export.js';
@@ -96,7 +97,12 @@ export function handingOver(deps: Deps, files: FileTransfers): void {
       checkSizes([file], MAX_PART_BYTES);
       await importArchive(deps, await files.download(file, call), passphrase);
     }
-    await store.write((tx) => tx.jobs.delete(job.seq));
+    await store.write((tx) => {
+      tx.jobs.delete(job.seq);
+      // It would keep what is erased later, and count against the account's quota.
+      if (payload)
+        queueFileJob(deps, tx, 'remove-files', [{ id: payload.content.file.id, size: payload.content.file.size }]);
+    });
   }
 
   outbox.define({ 'send-history': jobOf(deps, sendPart), 'import-history': jobOf(deps, importPart) });

@@ -81,7 +81,7 @@ export class GroupSync {
   }
 
   /** Whether a message or an update for a group counts. One from somebody who is no member is reported. */
-  async admits(ref: GroupRef, work: Work): Promise<boolean> {
+  async accepts(ref: GroupRef, work: Work): Promise<boolean> {
     const {
       seq,
       arrival: { id, sender, enqueuedAt },

@@ -45,6 +45,7 @@ export function admit(
     const { tag, payload } = writeDraft(self, draft, group, mayWatch ? presence : undefined);
 
     const earlier = tx.sends.find(clientMessageId);
+    if (earlier?.isRetracted && earlier.tag === tag) return repeat(tx, earlier);
     if (earlier && earlier.state !== 'failed') {
       if (earlier.tag === tag) return repeat(tx, earlier);
       const message = 'The clientMessageId belongs to a send with another recipient, body, attachment, reply or timer';

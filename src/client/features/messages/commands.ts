@@ -6,7 +6,7 @@ import { POSTS_PER_REQUEST } from '../../../wire/limits.js';
 import type { Body, Messenger, Recipient, SendOptions, SendResult } from '../../api.js';
 import type { Tx } from '../../client-store.js';
 import { inBatches } from '../../concurrency.js';
-import { resultOf } from '../../outbox/sends.js';
+import { resultOf, sendCancelled } from '../../outbox/sends.js';
 import type { Needs } from '../parts.js';
 import { admit, messageJobs, outboxFull } from './admit.js';
 import { clientMessageIdOf, type Draft, queueOf, readDraft } from './draft.js';
@@ -68,6 +68,11 @@ export function sending(
   let lastAdmission: Promise<unknown> = Promise.resolve();
   outbox.define(messageJobs(parts));
 
+  function outcomeOf(send: Send, queue: string): SendResult | Promise<SendResult> {
+    if (!send.finished) return outbox.outcomeOf(send, queue);
+    return send.isRetracted && send.state === 'failed' ? Promise.reject(sendCancelled()) : resultOf(parts, send);
+  }
+
   function admitAll(tx: Tx, admissions: readonly Admission[]): (Send | SealstreamError)[] {
     const drafts = admissions.map(({ draft }) => draft);
     return admit(parts, tx, drafts).map((send, index) => {
@@ -75,7 +80,7 @@ export function sending(
       if (send instanceof SealstreamError) return send;
       const queue = ((send.tally.devices > 0 || send.files) && tx.jobs.queueOf(send.serial)) || queueOf(send.to);
       // Before any later write's effects, one of which may end the send.
-      if (follow) tx.afterCommit(() => follow(send.finished ? resultOf(parts, send) : outbox.outcomeOf(send, queue)));
+      if (follow) tx.afterCommit(() => follow(outcomeOf(send, queue)));
       return send;
     });
   }

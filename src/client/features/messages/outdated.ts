@@ -35,30 +35,37 @@ function outdate({ self, events }: Deps, tx: Tx, messageId: string, version: str
 
 /** Whoever is not sent the message yet gets it, under the same id, as it is now. */
 function rewrite(
-  { sends }: Tx,
+  { outbox }: Deps,
+  { sends, jobs }: Tx,
   { serial }: Send,
   { encoding, bytes }: EncodedBody,
   changes?: Partial<Content<'message'>>,
 ): void {
   const payload = readPayloadOfKind('message', sends.payload(serial));
-  if (payload) sends.setPayload(serial, writePayload({ ...payload.content, ...changes, encoding }, bytes));
+  if (!payload) return;
+  sends.setPayload(serial, writePayload({ ...payload.content, ...changes, encoding }, bytes));
+  // A post that waits for another try still holds the old text. If it did arrive, the new one is known as a repeat.
+  for (const job of jobs.of(serial)) if (job.payload === undefined) jobs.setOutgoing(job.seq, undefined);
+  outbox.deps.departures.noteJobsChanged();
 }
 
 export function eraseEdited(deps: Deps, tx: Tx, messageId: string, version: string, body: EncodedBody): void {
   const send = outdate(deps, tx, messageId, version);
-  if (send) rewrite(tx, send, body);
+  if (send) rewrite(deps, tx, send, body);
 }
 
 /** Cancels the message if nothing of it has left, and says whether it did. */
 export function eraseRetracted(deps: Deps, tx: Tx, messageId: string): boolean {
+  const found = tx.sends.findByMessageId(deps.self, messageId);
+  if (found) tx.sends.update({ ...found, isRetracted: true });
   const send = outdate(deps, tx, messageId, FINAL_VERSION);
   if (!send) return false;
   const { departures } = deps.outbox.deps;
   if (departures.isUnderWay(send.serial) || departures.mayHaveLeft(tx, send)) {
-    rewrite(tx, send, encodeBody(''), { attachments: undefined });
+    rewrite(deps, tx, send, encodeBody(''), { attachments: undefined });
     return false;
   }
-  departures.withdrawals++;
+  departures.noteJobsChanged();
   failSend(deps, tx, send, sendCancelled());
   return true;
 }
@@ -66,7 +73,7 @@ export function eraseRetracted(deps: Deps, tx: Tx, messageId: string): boolean {
 export function eraseExpired(deps: Deps, tx: Tx, messageId: string): void {
   const send = outdate(deps, tx, messageId, FINAL_VERSION);
   if (!send) return;
-  deps.outbox.deps.departures.withdrawals++;
+  deps.outbox.deps.departures.noteJobsChanged();
   tx.jobs.deleteAllOf(send.serial);
   continueSend(deps, tx, send.serial);
 }

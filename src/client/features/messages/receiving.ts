@@ -41,7 +41,7 @@ export function receiving(
     } = work;
     if (!consumer.isPresent) return (consumer.noteWaiting(), false);
     if (content.group) {
-      if (!(await groupSync.admits(content.group, work))) return true;
+      if (!(await groupSync.accepts(content.group, work))) return true;
       if (inbox.queue.isPaused) return false;
     }
     const keep =

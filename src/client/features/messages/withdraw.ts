@@ -35,7 +35,7 @@ async function betweenTries<T>(
     const outcome = await store.write((tx) => {
       const send = find(tx);
       if (send && departures.isUnderWay(send.serial)) return { tried: firstValueFrom(departures.tried$) };
-      departures.withdrawals++;
+      departures.noteJobsChanged();
       return { result: work(tx, send) };
     });
     if (!outcome.tried) return outcome.result;

@@ -135,7 +135,7 @@ export class OutgoingReceipts {
     this.flush();
     return [...this.#underWay].flatMap(([attempt, batch]) => {
       const stage = attempt.stop();
-      if (stage === 'in hook') void this.#owed.settle(batch);
+      if (stage === 'in hook') void this.#owed.delete(batch);
       return stage === 'in relay call' ? attempt.ended : [];
     });
   }
@@ -180,7 +180,7 @@ export class OutgoingReceipts {
       const { state } = batch[0];
       this.#batches.delete(key);
       if (!this.#isOpen || (state === 'delivered' && config.deliveryReceipts === 'off'))
-        return void this.#owed.settle(batch);
+        return void this.#owed.delete(batch);
       const isMark = state === 'read' || state === 'viewed';
       this.#send(batch, isMark ? {} : { track: (attempt) => this.#track(attempt, batch) }).catch(
         // These are for connection$ and identityChanges$ to tell.
@@ -206,19 +206,19 @@ export class OutgoingReceipts {
       clientMessageIds: batch.map(({ clientMessageId }) => clientMessageId),
       at: Math.floor(parts.runtime.wallNow()),
     };
-    if (parts.store.read().blocks.has(receipt.to.accountId)) return this.#owed.settle(batch);
+    if (parts.store.read().blocks.has(receipt.to.accountId)) return this.#owed.delete(batch);
     const call = parts.call();
     try {
       await firstUnlessAborted(sendReceipt(parts, receipt, call, watchers), call.signal);
     } catch (error) {
       const { code, retryable } = asSealstreamError(error);
       if ((retryable && code !== 'HANDLER_FAILED') || code === 'UNTRUSTED_IDENTITY') this.#owed.putBack(batch);
-      else void this.#owed.settle(batch);
+      else void this.#owed.delete(batch);
       // The device that sent the messages is gone, so nobody waits for the receipt.
       if (hasCode(error, 'UNKNOWN_DEVICE', 'UNKNOWN_ACCOUNT')) return;
       throw error;
     }
-    await this.#owed.settle(batch, (tx) => this.#copyToSiblings(tx, receipt));
+    await this.#owed.delete(batch, (tx) => this.#copyToSiblings(tx, receipt));
     if (this.#owed.isDueAgain) this.#batchOwed();
   }
 

@@ -24,7 +24,7 @@ export class OwedReceipts {
     return { id: this.#lastId, ...receipt };
   }
 
-  /** Takes the oldest of those that nobody sees to. */
+  /** Takes the oldest of those that are neither in a batch nor being sent. */
   takeWaiting(): OwedReceipt[] {
     const limit = RECEIPTS_PER_READ + this.#setAside.size;
     const stored = this.deps.store.read().owedReceipts.after(0, limit);
@@ -45,7 +45,7 @@ export class OwedReceipts {
   }
 
   /** They are owed no longer. */
-  async settle(receipts: readonly OwedReceipt[], alsoWrite?: (tx: Tx) => void): Promise<void> {
+  async delete(receipts: readonly OwedReceipt[], alsoWrite?: (tx: Tx) => void): Promise<void> {
     const { store, report } = this.deps;
     const ids = receipts.map(({ id }) => id);
     await store.write((tx) => (tx.owedReceipts.delete(ids), alsoWrite?.(tx))).catch(report);

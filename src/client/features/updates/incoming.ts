@@ -49,7 +49,7 @@ export function incomingUpdates(
   }
 
   /** Gives whether the app is to hear of it now. */
-  function settle(tx: Tx, update: Received<'update'>): boolean {
+  function applyIncoming(tx: Tx, update: Received<'update'>): boolean {
     const { content, arrival } = update;
     const { messageId } = content;
     const original = findOriginal(self, tx, messageId);
@@ -78,8 +78,8 @@ export function incomingUpdates(
       content,
       arrival: { wasEarly },
     } = work;
-    if (content.group && !wasEarly && !(await groupSync.admits(content.group, work))) return true;
-    if (await store.write((tx) => settle(tx, work))) {
+    if (content.group && !wasEarly && !(await groupSync.accepts(content.group, work))) return true;
+    if (await store.write((tx) => applyIncoming(tx, work))) {
       if (inbox.queue.isPaused) return false;
       await tellApp([viewOfUpdate(work)], attempt);
     }

@@ -14,7 +14,11 @@ export interface Named {
 }
 
 export function readTarget(ownAccount: string, message: Target, change: Content<'update'>['change']): Named {
-  check('message.id', message?.id, is.text(1, MAX_ID_LENGTH));
+  if (typeof message?.sender !== 'object')
+    throw invalidArgument(
+      '`message` must be a received message, an entry of the history, or { id, sender, sentTo or groupId }',
+    );
+  check('message.id', message.id, is.text(1, MAX_ID_LENGTH));
   check('message.sender.account', message.sender?.account, is.string);
   const { id, sender, groupId, sentTo } = message;
   const account = accountName(sender.account);

@@ -58,7 +58,7 @@ export function outgoingUpdates(deps: Deps, groupSync: GroupSync): Pick<Messenge
 
     const original = findOriginal(self, tx, messageId);
     const objection = original && objectionTo(self, draft, original);
-    if (objection) throw invalidArgument(`The update would not count: ${objection}`);
+    if (objection) throw invalidArgument(`The ${fields.change} is not allowed, because ${objection}`);
     const row = original?.row;
     const version = currentVersion(tx, draft, row);
     if (version === FINAL_VERSION) return;
@@ -75,7 +75,7 @@ export function outgoingUpdates(deps: Deps, groupSync: GroupSync): Pick<Messenge
     const at = Math.min(Math.max(tx.now, replaced + 1), MAX_TIMESTAMP);
     const update = { ...draft, content: { ...content, at, expiresInMs } };
     tx.settings.set('lastUpdateAt', at);
-    if (isUnsent && !row) return;
+    if (isUnsent && !row && fields.change !== 'retraction') return;
     if (!applyUpdate(deps, tx, update, row) && !isUnsent) queue(tx, to, update, send);
   }
 
