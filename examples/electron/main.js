@@ -15,7 +15,11 @@ async function start() {
     store: sqliteStore(join(app.getPath('userData'), 'store.db'), STORE_PASSPHRASE ? { key: STORE_PASSPHRASE } : {}),
     history: true,
   });
-  app.on('window-all-closed', () => client.close().then(() => app.quit()));
+  app.on('window-all-closed', () => app.quit());
+  app.once('will-quit', (event) => {
+    event.preventDefault();
+    client.close().finally(() => app.quit());
+  });
 
   const window = new BrowserWindow({ webPreferences: { preload: pathOf('preload.cjs') } });
   const { webContents } = window;

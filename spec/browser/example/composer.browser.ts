@@ -55,9 +55,47 @@ describe('the example: the composer', () => {
     await alice.attach('empty.txt', 'text/plain', Buffer.alloc(0));
     await alice.click('Send');
     await alice.page.getByRole('alert').getByText(/empty/).waitFor();
+    await alice.open('echo');
+    await alice.listed('bob').getByText('Not sent').click();
+    await alice.page.getByRole('alert').getByText(/empty/).waitFor();
     await alice.click('Remove empty.txt');
     await alice.click('Send');
     expect(await received(1)).to.eql(['Short']);
+  });
+
+  it('saves an edit once, and neither sends the waiting draft nor loses what is typed next', async () => {
+    await alice.say('Frist');
+    await alice.field.fill('Unfinished');
+    await alice.on('Frist', 'Edit');
+    await alice.field.fill('First');
+    // All in one task, as if faster than any rendering or answer.
+    await alice.field.evaluate((field) => {
+      for (let presses = 0; presses < 2; presses++) field.dispatchEvent(new KeyboardEvent('keydown', { key: 'Enter' }));
+    });
+    await alice.page.keyboard.type(', now done\n');
+    const entries = await timelineOnce(bob, 'alice', (entries) => entries.length === 2 && entries[0].editedAt);
+    expect(entries.map(({ body }) => body)).to.eql(['First', 'Unfinished, now done']);
+  });
+
+  it('keeps an edit through a reload, and refuses it once its message is deleted', async () => {
+    await alice.say('Old');
+    await alice.on('Old', 'Edit');
+    await alice.field.fill('New');
+    await alice.page.reload();
+    await alice.on('Old', 'Delete for everybody');
+    await alice.field.press('Enter');
+    await alice.shows('That message is no longer here');
+    expect(await alice.field.inputValue()).to.equal('New');
+  });
+
+  it('keeps no text of a deleted message in a reply or in search results', async () => {
+    const { id } = await bob.send('alice', 'Secret 1234');
+    await bob.send('alice', 'Later');
+    await alice.on('Secret', 'Reply');
+    await alice.fill('Search', '1234');
+    await alice.listed('bob').getByText('Secret').waitFor();
+    await bob.retract({ id, sender: bob, sentTo: 'alice' });
+    await alice.hides('Secret');
   });
 
   it('says why a message failed after it had left the composer', async () => {

@@ -30,7 +30,11 @@ export function electronStandIn(page: Page, userData: string) {
   const app = Object.assign(new EventEmitter(), {
     whenReady: async () => undefined,
     getPath: () => userData,
-    quit: () => app.emit('quit'),
+    quit() {
+      const event = new Event('will-quit', { cancelable: true });
+      app.emit('will-quit', event);
+      if (!event.defaultPrevented) app.emit('quit');
+    },
   });
   const pagePorts: MainPort[] = [];
 

@@ -33,6 +33,17 @@ describe('the example: people, groups and devices', () => {
     await bob.shows('2 members');
   });
 
+  it('keeps one conversation for every spelling of a name', async () => {
+    const [alice, peer] = [await stage.person('alice'), await stage.peer('Straße ΟΔΟΣ')];
+    await peer.send('alice', 'Hello');
+    await alice.unread(peer.account, 1);
+    await alice.click('New conversation');
+    await alice.fill('Their name', 'Straße ΟΔΟΣ');
+    await alice.click('Start conversation');
+    await alice.unread(peer.account, 0);
+    expect(await alice.page.getByRole('navigation').getByRole('button').count()).to.equal(2);
+  });
+
   it('blocks and unblocks', async () => {
     const [alice, bob, carol] = [await stage.person('alice'), await stage.peer('bob'), await stage.peer('carol')];
     await alice.start('bob');
@@ -102,7 +113,7 @@ describe('the example: people, groups and devices', () => {
     await alice.click('New conversation');
     await alice.fill('Their name', 'nobody');
     await alice.click('Start conversation');
-    await alice.shows('Nobody has that name.');
+    await alice.shows('Nobody has the name “nobody”.');
     await alice.closeDialog();
 
     await alice.start('bob');

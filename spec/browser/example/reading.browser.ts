@@ -26,6 +26,8 @@ describe('the example: reading', () => {
     await alice.open('bob');
     await inView('Number 1.');
     await alice.button('70 unread').waitFor();
+    await alice.page.reload();
+    await inView('Number 1.');
 
     const top = await topOf('Number 3.');
     await sendAll(bob, 'alice', numbered(60, 'Later'));
@@ -36,6 +38,21 @@ describe('the example: reading', () => {
     await alice.click('130 unread');
     await alice.unread('bob', 0);
     await timelineOnce(bob, 'alice', (entries) => entries.every(({ state }) => state === 'read'));
+  });
+
+  it('keeps the oldest message that is loaded in place while new ones arrive', async () => {
+    await alice.start('bob');
+    await sendAll(bob, 'alice', numbered(60));
+    await alice.sees('Number 60.');
+    await alice.unread('bob', 0);
+    await alice.page.reload();
+    await alice.message('Number 11.').scrollIntoViewIfNeeded();
+    await alice.button('Latest').waitFor();
+
+    const top = await topOf('Number 11.');
+    await sendAll(bob, 'alice', numbered(12, 'Later'));
+    await alice.sees('Later 12.');
+    expect(await topOf('Number 11.')).to.be.closeTo(top, 2);
   });
 
   it('shows a message that is sent while scrolled up', async () => {
@@ -65,9 +82,12 @@ describe('the example: reading', () => {
     await alice.unread('bob', 0);
 
     await alice.click('Details');
-    await staysUnread('Covered');
+    await sendAll(bob, 'alice', numbered(60));
+    await alice.sees('Number 60.');
+    await alice.unread('bob', 60);
     await alice.closeDialog();
-    await alice.unread('bob', 0);
+    await alice.button('60 unread').waitFor();
+    await inView('Number 1.');
   });
 
   it('pages back, gives the date, and jumps to a search result or a quoted message that was not loaded', async () => {
@@ -90,8 +110,11 @@ describe('the example: reading', () => {
     await alice.open('echo');
     await alice.fill('Search', 'nothing like it');
     await alice.shows('No message has these words.');
+    await alice.page.getByRole('searchbox').fill('number');
+    await alice.click('Show more results');
+    await alice.listed('bob').nth(99).waitFor();
     await alice.page.getByRole('searchbox').fill('CAFE');
-    await alice.listed('bob').click();
+    await alice.listed('bob').getByText('Café').click();
     await inView('The Café is open');
     await alice.on('The Café is open', 'Remove here');
     await alice.button(/A message that is gone/).waitFor();

@@ -95,7 +95,7 @@ describe('the example: every screen', () => {
       await alice.click('New conversation');
       await alice.fill('Their name', 'nobody');
       await alice.click('Start conversation');
-      await checkDialog('new', 'Nobody has that name');
+      await checkDialog('new', 'Nobody has the name');
       await alice.openAccount();
       await alice.click('Link a device');
       await checkDialog('account', 'It works once');

@@ -1,6 +1,6 @@
-import { computed, inject, Injectable, signal } from '@angular/core';
+import { computed, inject, Injectable, linkedSignal, signal } from '@angular/core';
 import { toSignal } from '@angular/core/rxjs-interop';
-import { catchError, EMPTY, from, merge, switchMap } from 'rxjs';
+import { catchError, EMPTY, from, merge, of, switchMap } from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
 import type { Conversation, DecryptedEnvelope, Group, Recipient } from 'sealstream/browser';
 import { visibleName } from './ui/text';
@@ -28,6 +28,11 @@ export class Chats {
   private readonly sealstream = inject(SealstreamService);
   /** It is kept in the browser's history, so that Back and a reload work, and no name is in the URL. */
   private readonly openWith = signal<Recipient | null>(history.state);
+  /** They stay in the list, since one that has no messages may have a draft. */
+  private readonly visited = linkedSignal<Recipient | null, Recipient[]>({
+    source: this.openWith,
+    computation: (to, previous) => [...(previous?.value ?? []), ...(to === null ? [] : [to])],
+  });
   private readonly groups = toSignal(
     merge(this.sealstream.groups.changes$, this.sealstream.connection$).pipe(
       switchMap(() => from(this.sealstream.groups.list()).pipe(catchError(() => EMPTY))),
@@ -35,15 +40,17 @@ export class Chats {
     { initialValue: [] },
   );
   readonly blocked = toSignal(this.sealstream.blocked$, { initialValue: [] });
+  /** Undefined until they have loaded. */
+  private readonly conversations = toSignal(this.sealstream.conversations.list$.pipe(catchError(() => of([]))));
   /** The id of a message that the open conversation is to scroll to. */
   readonly wanted = signal<string | undefined>(undefined);
 
   /** The history's conversations, and after them those in which nobody has written yet. */
   readonly list = computed(() => {
     const groups = this.groups().flatMap(({ groupId, isMember }) => (isMember ? { groupId } : []));
-    const empty = [this.openWith() ?? ECHO, ...groups, ECHO].map((to) => ({ with: to, unread: 0 }));
+    const empty = [...this.visited(), ...groups, ECHO].map((to) => ({ with: to, unread: 0 }));
     const chats = new Map<string, Chat>();
-    for (const conversation of [...this.sealstream.conversationList(), ...empty]) {
+    for (const conversation of [...(this.conversations() ?? []), ...empty]) {
       const key = keyOf(conversation.with);
       if (!chats.has(key)) chats.set(key, this.describe(conversation));
     }
@@ -52,7 +59,7 @@ export class Chats {
 
   readonly current = computed(() => {
     const to = this.openWith();
-    return to === null ? undefined : this.list().find(({ key }) => key === keyOf(to));
+    return to === null || !this.conversations() ? undefined : this.list().find(({ key }) => key === keyOf(to));
   });
 
   constructor() {

@@ -23,15 +23,15 @@ const SIZES = new Intl.NumberFormat('en', { notation: 'compact', style: 'unit', 
       <div class="photo">
         @if (photoUrl(); as url) {
           <img [src]="url" [alt]="name()" (error)="isBroken.set(true)" />
+        } @else {
+          <small>Loading the photo…</small>
         }
       </div>
     }
-    <button class="file" [disabled]="saving.isBusy()" (click)="saving.run(save())">
+    <button class="file" [attr.aria-disabled]="saving.isBusy()" (click)="saving.isBusy() || saving.run(save())">
       <chat-icon name="file" />
-      <span class="lines"
-        ><span
-          ><span class="unseen">Save </span><bdi>{{ name() }}</bdi></span
-        ></span
+      <span class="grow"
+        ><span class="unseen">Save </span><bdi>{{ name() }}</bdi></span
       >
       <small>{{ size() }}</small>
     </button>

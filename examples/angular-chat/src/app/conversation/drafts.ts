@@ -1,40 +1,52 @@
 import { inject, Injectable, signal, type WritableSignal } from '@angular/core';
-import type { Entry } from 'sealstream/browser';
 import { Session } from '../session';
 
-/** What has been put together for one conversation, and not sent yet. */
+/** What has been put together for one conversation. It names messages by id, so that it keeps no text that is erased. */
 export interface Draft {
   text: string;
   files: readonly File[];
-  replyTo?: Entry;
+  replyTo?: string;
   /** While a message is being edited, its new text takes the field, and `text` waits. */
-  edit?: { entry: Entry; text: string };
+  edit?: { id: string; text: string };
   /** It stays set from one message to the next. */
   expiresInMs?: number;
+  /** Why the draft came back. A send that failed may still have been stored, so it is repeated under the same id. */
+  failure?: { problem: string; clientMessageId?: string };
 }
 
-type Saved = Record<string, Pick<Draft, 'text' | 'expiresInMs'>>;
-
-/** A tab's drafts. They outlast a switch of conversation, and their text and timer outlast a reload. */
+/** A tab's drafts. They outlast a switch of conversation, and all but their files outlast a reload. */
 @Injectable({ providedIn: 'root' })
 export class Drafts {
-  private readonly slot = `drafts of ${inject(Session).account()}`;
-  private readonly saved: Saved = JSON.parse(sessionStorage.getItem(this.slot) ?? '{}');
+  private readonly session = inject(Session);
+  private readonly slot = `drafts of ${this.session.account()}`;
   private readonly drafts = new Map<string, WritableSignal<Draft>>();
+  private sending = 0;
 
   constructor() {
-    const session = inject(Session);
-    addEventListener('pagehide', () => {
-      if (!session.isSignedIn()) return sessionStorage.removeItem(this.slot);
-      for (const [key, draft] of this.drafts)
-        this.saved[key] = { text: draft().text, expiresInMs: draft().expiresInMs };
-      sessionStorage.setItem(this.slot, JSON.stringify(this.saved));
+    const saved: [string, Draft][] = JSON.parse(sessionStorage.getItem(this.slot) ?? '[]');
+    for (const [key, draft] of saved) this.of(key).set(draft);
+    addEventListener('pagehide', () => this.save());
+    addEventListener('beforeunload', (event) => {
+      const hasFiles = [...this.drafts.values()].some((draft) => draft().files.length > 0);
+      if (this.session.isSignedIn() && (hasFiles || this.sending > 0)) event.preventDefault();
     });
   }
 
   of(key: string): WritableSignal<Draft> {
-    const draft = this.drafts.get(key) ?? signal<Draft>({ text: '', files: [], ...this.saved[key] });
+    const draft = this.drafts.get(key) ?? signal<Draft>({ text: '', files: [] });
     this.drafts.set(key, draft);
     return draft;
+  }
+
+  /** Until the outbox has a message, which takes a while for a large file, only this page has it. */
+  whileSending(command: Promise<unknown>): Promise<unknown> {
+    this.sending++;
+    return command.finally(() => this.sending--);
+  }
+
+  private save(): void {
+    if (!this.session.isSignedIn()) return sessionStorage.removeItem(this.slot);
+    const saved = [...this.drafts].map(([key, draft]) => [key, { ...draft(), files: [] }]);
+    sessionStorage.setItem(this.slot, JSON.stringify(saved));
   }
 }

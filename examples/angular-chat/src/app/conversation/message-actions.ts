@@ -17,6 +17,7 @@ export class MessageActions {
   readonly isMine = input.required<boolean>();
   readonly reply = output();
   readonly edit = output();
+  readonly removing = output();
   readonly done = output();
   private readonly sealstream = inject(SealstreamService);
   protected readonly action = new Action();
@@ -43,6 +44,7 @@ export class MessageActions {
 
   protected remove(): void {
     if (!confirm('Remove this message from this browser?')) return;
+    this.removing.emit();
     void this.action.run(this.sealstream.conversations.remove(conversationOf(this.entry()), [this.entry().id]));
   }
 }

@@ -24,6 +24,7 @@ export class Message {
   readonly hasEarlier = input.required<boolean>();
   readonly reply = output();
   readonly edit = output();
+  readonly removing = output();
   private readonly account = inject(SealstreamService).account;
   protected readonly chats = inject(Chats);
 

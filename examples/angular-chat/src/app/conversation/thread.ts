@@ -1,5 +1,5 @@
 import { DatePipe } from '@angular/common';
-import { Component, computed, inject, input, signal, viewChild } from '@angular/core';
+import { afterNextRender, Component, computed, inject, input, signal, viewChild } from '@angular/core';
 import { toObservable, toSignal } from '@angular/core/rxjs-interop';
 import { catchError, of, switchMap } from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
@@ -9,7 +9,7 @@ import { Avatar } from '../ui/avatar';
 import { Dialog } from '../ui/dialog';
 import { Icon } from '../ui/icon';
 import { Problem } from '../ui/problem';
-import { Composer } from './composer';
+import { Composer, isTouchScreen } from './composer';
 import { Details } from './details';
 import { Timeline } from './timeline';
 
@@ -24,6 +24,7 @@ export class Thread {
   protected readonly sealstream = inject(SealstreamService);
   protected readonly chats = inject(Chats);
   protected readonly composer = viewChild(Composer);
+  private readonly timeline = viewChild.required(Timeline);
   protected readonly action = new Action();
   protected readonly showsDetails = signal(false);
 
@@ -36,4 +37,8 @@ export class Thread {
       ),
     ),
   );
+
+  constructor() {
+    afterNextRender(() => ((isTouchScreen() ? undefined : this.composer()) ?? this.timeline()).focus());
+  }
 }

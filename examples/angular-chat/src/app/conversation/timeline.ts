@@ -7,9 +7,9 @@ import {
   type ElementRef,
   inject,
   input,
-  linkedSignal,
   output,
   signal,
+  untracked,
   viewChild,
 } from '@angular/core';
 import { SealstreamService } from 'sealstream/angular';
@@ -22,9 +22,8 @@ import { Icon } from '../ui/icon';
 import { Problem } from '../ui/problem';
 import { NamePipe, timeOf } from '../ui/text';
 import { Message } from './message';
+import { MessageWindow } from './message-window';
 
-const PAGE = 50;
-const MAX_ENTRIES = 10_000;
 const NEAR_END_PX = 24;
 
 const dayOf = (entry?: Entry): string | undefined => entry && timeOf(entry).toDateString();
@@ -47,92 +46,94 @@ export class Timeline {
   protected readonly action = new Action();
   protected readonly isEcho = computed(() => this.chat().account === ECHO);
 
-  protected readonly pages = signal(1);
-  /** Unread messages come on top of the pages, so that none is left out and none pushes out what is being read. */
-  private readonly unreadPages = linkedSignal<number, number>({
-    source: () => Math.round(this.chat().unread / PAGE),
-    computation: (pages, previous) => Math.max(pages, previous?.value ?? 0),
-  });
-  private readonly limit = computed(() => Math.min(MAX_ENTRIES, PAGE * (this.pages() + this.unreadPages())));
-  private readonly entries = this.sealstream.timeline(
-    () => this.chat().with,
-    () => ({ limit: this.limit() }),
-  );
-  protected readonly hasEarlier = computed(() => this.entries().length === this.limit() && this.limit() < MAX_ENTRIES);
+  /** Where the reader is. From `away`, as when the tab was hidden, they start again at the first unread message. */
+  protected readonly position = signal<'away' | 'above' | 'end'>('away');
+  private readonly isVisible = signal(!document.hidden);
+  private readonly isWatched = computed(() => this.isVisible() && openDialogs() === 0);
+  protected readonly firstUnread = signal<string | undefined>(undefined);
+  protected readonly highlighted = signal<string | undefined>(undefined);
+  private searched?: readonly Entry[];
 
+  readonly window = new MessageWindow(this.chat, () => this.position() === 'end');
   protected readonly rows = computed(() => {
-    const byId = new Map(this.entries().map((entry) => [entry.id, entry]));
-    return this.entries().map((entry, index, entries) => ({
+    const entries = this.window.entries();
+    const byId = new Map(entries.map((entry) => [entry.id, entry]));
+    return entries.map((entry, index) => ({
       entry,
       quoted: byId.get(entry.replyTo ?? ''),
       newDay: dayOf(entry) === dayOf(entries[index - 1]) ? undefined : timeOf(entry),
     }));
   });
 
-  /** Undefined until the first messages are there. Then the id of the first that was unread, if any was. */
-  protected readonly firstUnread = linkedSignal<readonly Entry[], { id?: string } | undefined>({
-    source: this.entries,
-    computation: (entries, previous) => {
-      if (previous?.value || entries.length === 0) return previous?.value;
-      const incoming = entries.filter(
-        ({ sender, retracted }) => sender.account !== this.sealstream.account() && !retracted,
-      );
-      return { id: incoming[Math.max(0, incoming.length - this.chat().unread)]?.id };
-    },
-  });
-
-  /** Undefined until the first messages have been scrolled into place. */
-  protected readonly isAtEnd = signal<boolean | undefined>(undefined);
-  private readonly isVisible = signal(!document.hidden);
-  protected readonly highlighted = signal<string | undefined>(undefined);
-  private searched?: readonly Entry[];
-
   constructor() {
-    afterRenderEffect(() => this.scrollIntoPlace());
+    afterRenderEffect(() => {
+      const [entries, wanted] = [this.window.entries(), this.chats.wanted()];
+      if (!this.isWatched()) return this.position.update((position) => (position === 'end' ? 'away' : position));
+      if (entries.length > 0) untracked(() => (wanted ? this.reveal(wanted, entries) : this.resume(entries)));
+    });
     effect(() => {
       const { unread, with: to } = this.chat();
-      const isSeen = this.isAtEnd() && this.isVisible() && openDialogs() === 0;
-      if (unread > 0 && isSeen) void this.action.run(this.sealstream.conversations.markRead(to));
+      if (unread > 0 && this.position() === 'end' && this.isWatched()) {
+        void this.action.run(this.sealstream.conversations.markRead(to));
+      }
     });
   }
 
-  protected scrollToEnd(): void {
-    // The log is reversed, so its end is at 0, and all else is below that.
-    this.log().nativeElement.scrollTop = 0;
-    this.onScroll();
+  focus(): void {
+    this.log().nativeElement.focus();
   }
 
   /** Whoever writes has caught up. */
   onSent(): void {
-    this.firstUnread.set({});
+    this.firstUnread.set(undefined);
     this.scrollToEnd();
   }
 
+  protected scrollToEnd(): void {
+    this.log().nativeElement.scrollTop = 0;
+    this.measure();
+  }
+
   protected onScroll(): void {
-    if (this.firstUnread()) this.isAtEnd.set(this.log().nativeElement.scrollTop > -NEAR_END_PX);
+    if (this.position() !== 'away') this.measure();
   }
 
   protected onVisibilityChange(): void {
     this.isVisible.set(!document.hidden);
   }
 
-  /** To the message that is wanted, loading earlier ones until it is there. At the start, to the first unread one. */
-  private scrollIntoPlace(): void {
-    const [log, wanted] = [this.log().nativeElement, this.chats.wanted()];
-    if (!this.firstUnread()) return;
-    if (wanted !== undefined) {
-      const index = this.entries().findIndex(({ id }) => id === wanted);
-      if (index < 0 && this.searched === this.entries()) return; // the earlier ones are still loading
-      if (index < 0 && this.hasEarlier()) {
-        this.searched = this.entries();
-        return this.pages.update((pages) => pages * 2);
-      }
-      log.querySelectorAll('chat-message')[index]?.scrollIntoView({ block: 'center' });
-      this.highlighted.set(wanted);
-      this.chats.wanted.set(undefined);
-    } else if (this.isAtEnd() === undefined) {
-      log.querySelector('.unread')?.scrollIntoView({ block: 'start' });
+  private resume(entries: readonly Entry[]): void {
+    const { unread } = this.chat();
+    if (this.position() === 'away' && unread > 0) {
+      const incoming = entries.filter(({ sender }) => sender.account !== this.sealstream.account());
+      const first = incoming.at(-unread) ?? incoming[0];
+      this.firstUnread.set(first?.id);
+      this.elementOf(first?.id)?.scrollIntoView({ block: 'start' });
     }
-    this.onScroll();
+    this.measure();
+  }
+
+  /** Loads earlier messages until the wanted one is there, or there are no more. */
+  private reveal(wanted: string, entries: readonly Entry[]): void {
+    const element = this.elementOf(wanted);
+    if (!element && this.window.hasEarlier()) {
+      if (this.searched !== entries) this.window.loadEarlier();
+      this.searched = entries;
+      return;
+    }
+    element?.scrollIntoView({ block: 'center' });
+    this.highlighted.set(wanted);
+    this.chats.wanted.set(undefined);
+    this.measure();
+  }
+
+  private elementOf(id: string | undefined): Element | undefined {
+    const index = this.window.entries().findIndex((entry) => entry.id === id);
+    return this.log().nativeElement.querySelectorAll('chat-message')[index];
+  }
+
+  /** The log is reversed, so its end is at 0, and all else is below that. */
+  private measure(): void {
+    this.position.set(this.log().nativeElement.scrollTop > -NEAR_END_PX ? 'end' : 'above');
   }
 }

@@ -1,54 +1,42 @@
 import { DatePipe } from '@angular/common';
-import { Component, inject, input, linkedSignal, resource } from '@angular/core';
+import { Component, inject, input, linkedSignal } from '@angular/core';
+import { toObservable, toSignal } from '@angular/core/rxjs-interop';
+import { combineLatest, exhaustMap, switchMap, timer } from 'rxjs';
 import { SealstreamService } from 'sealstream/angular';
-import type { Entry } from 'sealstream/browser';
 import { Chats, conversationOf } from '../chats';
 import { explain } from '../problems';
 import { PreviewPipe, timeOf } from '../ui/text';
 
-@Component({
-  selector: 'chat-search-results',
-  imports: [DatePipe, PreviewPipe],
-  template: `
-    @for (entry of entries(); track entry.id) {
-      @let to = conversationOf(entry);
-      <button class="entry" (click)="chats.open(to, entry.id)">
-        <span class="lines">
-          <strong
-            ><bdi>{{ chats.titleOf(to) }}</bdi></strong
-          >
-          <small
-            ><bdi>{{ entry | preview }}</bdi></small
-          >
-        </span>
-        <small>{{ timeOf(entry) | date: 'd MMM' }}</small>
-      </button>
-    } @empty {
-      <p class="hint" role="status">
-        {{
-          search.error() ? explain(search.error()) : search.isLoading() ? 'Searching…' : 'No message has these words.'
-        }}
-      </p>
-    }
-  `,
-})
+const PAGE = 50;
+/** A search is not a live query. It is repeated, so that a message which has been erased leaves the results. */
+const REFRESH_MS = 2000;
+
+@Component({ selector: 'chat-search-results', imports: [DatePipe, PreviewPipe], templateUrl: './search-results.html' })
 export class SearchResults {
   readonly query = input.required<string>();
-  private readonly sealstream = inject(SealstreamService);
+  private readonly conversations = inject(SealstreamService).conversations;
   protected readonly chats = inject(Chats);
-
-  /** It searches again when the history changes, so that a message which has disappeared leaves the results. */
-  protected readonly search = resource({
-    params: () => ({ text: this.query(), history: this.sealstream.conversationList() }),
-    loader: ({ params }) => this.sealstream.conversations.search(params.text),
-  });
-  /** The last results stay while the next are loading. */
-  protected readonly entries = linkedSignal<readonly Entry[] | undefined, readonly Entry[]>({
-    source: () => (this.search.error() ? [] : this.search.value()),
-    computation: (found, previous) => found ?? previous?.value ?? [],
-  });
-
   protected readonly conversationOf = conversationOf;
-  protected readonly explain = explain;
   protected readonly timeOf = timeOf;
+
+  protected readonly limit = linkedSignal({ source: this.query, computation: () => PAGE });
+  protected readonly found = toSignal(
+    combineLatest([toObservable(this.query), toObservable(this.limit)]).pipe(
+      switchMap(([text, limit]) =>
+        timer(0, REFRESH_MS).pipe(
+          exhaustMap(() =>
+            this.conversations.search(text, { limit }).then(
+              (entries) => ({ entries, ifEmpty: 'No message has these words.' }),
+              (error) => ({ entries: [], ifEmpty: explain(error) }),
+            ),
+          ),
+        ),
+      ),
+    ),
+    { initialValue: { entries: [], ifEmpty: 'Searching…' } },
+  );
+
+  protected showMore(): void {
+    this.limit.update((limit) => limit + PAGE);
+  }
 }

@@ -3,6 +3,7 @@ import { Component, computed, inject, signal } from '@angular/core';
 import { SealstreamService } from 'sealstream/angular';
 import { Account } from '../account/account';
 import { Chats } from '../chats';
+import { Drafts } from '../conversation/drafts';
 import { Pipeline } from '../pipeline/pipeline';
 import { Typing } from '../typing';
 import { Avatar } from '../ui/avatar';
@@ -21,6 +22,7 @@ export class Sidebar {
   protected readonly sealstream = inject(SealstreamService);
   protected readonly chats = inject(Chats);
   protected readonly typists = inject(Typing).typists;
+  protected readonly drafts = inject(Drafts);
   protected readonly me = computed(() => visibleName(this.sealstream.account() ?? ''));
   protected readonly query = signal('');
   protected readonly dialog = signal<'new' | 'account' | 'pipeline' | undefined>(undefined);

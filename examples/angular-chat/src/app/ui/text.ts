@@ -8,8 +8,14 @@ const INVISIBLE = /(?!\u200c|\u200d)\p{Cf}/gu;
 /** A name that somebody else chose. It shows its invisible characters, so that it cannot pose as another. */
 export const visibleName = (name: string): string => name.replace(INVISIBLE, '\ufffd');
 
-/** A name as it was typed, in the spelling that the SDK gives back. */
-export const typedName = (text: string): string => text.trim().toLowerCase().normalize();
+/** A name as it was typed, in the spelling that the SDK gives back: `Straße` is `strasse`. Turkish ı stays as it is. */
+export const typedName = (text: string): string =>
+  text
+    .trim()
+    .toLowerCase()
+    .normalize()
+    .replace(/[^ı]+/gu, (run) => run.toUpperCase().toLowerCase())
+    .normalize();
 
 export const textOf = ({ body }: Entry): string => (typeof body === 'string' ? body : '(Not text)');
 
