@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { BROWSERS, INSECURE_HOST, launchBrowser } from './support/browsers.js';
-import { startSite, strictPolicy } from './support/site.js';
-import { onStage, siteFiles, until } from './support/stage.js';
+import { startSite, strictPolicy, siteFiles } from './support/site.js';
+import { onStage, until } from './support/stage.js';
 
 const QUOTA_KIB = 8192;
 
@@ -70,6 +70,17 @@ for (const browser of BROWSERS) {
         expect(noWorker.message).to.include('worker-src');
         expect(noWasm.message).to.include('wasm-unsafe-eval');
         expect(await failureUnder(strictPolicy())).to.include({ code: 'ORIGIN_NOT_ALLOWED' });
+      }),
+    );
+
+    it(
+      'is named in the cause: a Relay that is down',
+      onStage(browser, async ({ blankTab, tap }) => {
+        const page = await blankTab();
+        tap.close();
+        const { code, cause } = await failureOf(page);
+        expect(code).to.equal('RELAY_UNREACHABLE');
+        expect(cause).to.include(`could not connect to ${tap.url}`);
       }),
     );
 
