@@ -45,7 +45,9 @@ for (const browser of BROWSERS) {
           for (const page of Object.values(tabs)) await until(() => page.evaluate(CLOSED));
 
           expect(
-            await tabs.other.evaluate(`storedBytes().then((all) => /zebrafish|identityPrivateKey|encryption/.test(all))`),
+            await tabs.other.evaluate(
+              `storedBytes().then((all) => /zebrafish|identityPrivateKey|encryption/.test(all))`,
+            ),
           ).to.equal(false);
           expect(await alice.send('bob', 'hi').catch(({ code }) => code)).to.equal('UNKNOWN_ACCOUNT');
           await (await tab({ account: 'robert' })).evaluate(`client.send('alice', 'again')`);
