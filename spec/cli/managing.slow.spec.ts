@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import jsQR from 'jsqr';
@@ -97,9 +97,12 @@ describe('The commands that manage', () => {
   });
 
   it('delete an account only when that is confirmed', async () => {
-    const { json, run, shell, refusal, peer } = await commands();
+    const { json, run, shell, refusal, peer, home } = await commands();
+    const files = () =>
+      (readdirSync(home, { recursive: true }) as string[]).filter((name) => /\.db(?!-f?lock)/.test(name));
     expect(await refusal(['account', 'delete', '--yes'])).to.include('There is no store');
     for (const account of ['me', 'you']) await run(['send', '-a', account, 'peer', 'hi']);
+    expect(files()).not.to.eql([]);
     expect(await refusal(['account', 'delete'])).to.include('--yes');
     for (const [answer, outcome] of [
       ['no', /Nothing was deleted/],
@@ -112,6 +115,7 @@ describe('The commands that manage', () => {
     }
     expect(await json(['account', 'delete', '--yes', '-a', 'You'])).to.eql({ deleted: 'you' });
     expect(await refusal(['account', 'delete', '--yes'])).to.include('There is no store');
+    expect(files()).to.eql([]);
     expect(bodies(await next(peer, 2))).to.eql(['hi', 'hi']);
     for (const name of ['me', 'you'])
       expect(await peer.send(name, 'hi').catch(({ code }) => code)).to.equal('UNKNOWN_ACCOUNT');
