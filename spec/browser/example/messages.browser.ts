@@ -100,13 +100,19 @@ describe('the example: messages', () => {
     }
 
     await alice.attach('route.bin', 'application/x-route', file);
-    const bar = ({ message }, name: string) => message('route.bin').getByRole('progressbar', { name }).waitFor();
-    await Promise.all([bar(alice, 'Upload'), alice.click('Send')]);
-    const [download] = await Promise.all([
-      bob.page.waitForEvent('download'),
-      bar(bob, 'Download'),
-      bob.click(/^Save route.bin/),
-    ]);
+    // On loopback, a bar can come and go between two of Playwright's looks.
+    for (const { page } of [alice, bob]) {
+      await page.evaluate(`{
+        globalThis.bars = new Set();
+        const note = () => document.querySelectorAll('progress').forEach((bar) => bars.add(bar.ariaLabel + ' ' + bar.max));
+        new MutationObserver(note).observe(document.body, { subtree: true, childList: true, attributes: true });
+      }`);
+    }
+    await alice.click('Send');
+    const [download] = await Promise.all([bob.page.waitForEvent('download'), bob.click(/^Save route.bin/)]);
+    expect(await alice.page.evaluate('[...bars]')).to.include(`Upload ${file.length}`);
+    expect(await bob.page.evaluate('[...bars]')).to.include(`Download ${file.length}`);
+    await bob.log.getByRole('progressbar').waitFor({ state: 'detached' });
     expect(download.suggestedFilename()).to.equal('route.bin');
     expect((await readFile(await download.path())).equals(file)).to.equal(true);
   });
