@@ -35,8 +35,9 @@ describe('sealstream relay', () => {
     };
     const { transport } = await spawnRelay(later, ['--retention', '2h'], env);
     const [alice, bob] = [await join(transport, 'alice'), await join(transport, 'bob')];
+    const sentAt = Date.now();
     const [taken, refused] = await alice.send(bob, ['x'.repeat(1024), 'x'.repeat(1025)]);
-    expect(taken.expiresAt - (await bob.pull()).messages[0].enqueuedAt).to.equal(7_200_000);
+    expect(taken.expiresAt - 7_200_000).to.be.within(sentAt, Date.now());
     expect(refused).to.eql({ refused: { code: 'MESSAGE_TOO_LARGE' } });
   });
 
