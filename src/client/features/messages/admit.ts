@@ -45,9 +45,8 @@ export function admit(
     const { tag, payload } = writeDraft(self, draft, group, mayWatch ? presence : undefined);
 
     const earlier = tx.sends.find(clientMessageId);
-    if (earlier?.isRetracted && earlier.tag === tag) return repeat(tx, earlier);
+    if (earlier?.tag === tag && (earlier.state !== 'failed' || earlier.isRetracted)) return repeat(tx, earlier);
     if (earlier && earlier.state !== 'failed') {
-      if (earlier.tag === tag) return repeat(tx, earlier);
       const message = 'The clientMessageId belongs to a send with another recipient, body, attachment, reply or timer';
       return new SealstreamError('CLIENT_MESSAGE_ID_CONFLICT', message);
     }
